@@ -1,5 +1,6 @@
 // Seeded random points and affine maps: within the bound, and the same bits on every back end.
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 
 #include "core/message.hpp"
@@ -138,41 +139,69 @@ TEST(PointsReference, EveryResultIsWithinTheBound) {
   }
 }
 
-TEST_P(PointsProperty, LanczosInAnImageHasThePortableBitsAndMeetsTheBound) {
-  for (int seed = 0; seed < 18 && !HasFailure(); ++seed) {
+TEST_P(PointsProperty, LanczosHasThePortableBitsAndMeetsTheBound) {
+  for (int seed = 0; seed < seeds(42) && !HasFailure(); ++seed) {
     Random random(seed);
+    const int rank = 1 + seed % 3;
     const Array data =
-        noise(random, std::array{DType::uint8, DType::uint16, DType::float32}[seed % 3],
-              {20, 23, 1 + seed % 2});
+        noise(random, pick(random, {DType::uint8, DType::int16, DType::uint16, DType::float32}),
+              {20, 23, 1 + seed % 2 * 17});
     const Options options{
-        .method = Method::lanczos, .boundary = Boundary::mirror, .radius = 2 + seed / 6};
-    const AffineMap map{{{0.31, 0.11}, {-0.13, 0.47}}, {0.25, 4.5}, {40, 41}};
+        .method = Method::lanczos, .boundary = Boundary::mirror, .radius = 2 + seed % 7};
+    AffineMap map{{{0.31, 0.11}, {-0.13, 0.47}, {0.2, 0.1}}, {0.25, 4.5, 3}, {24, 25}};
+    map.matrix.resize(rank);
+    map.offset.resize(rank);
+    if (rank == 1) map.shape = {9, 5};
     const Array got = affine(copy_to(device(), data), map, options);
     const auto run = [&](const ConstView& in, const View& out) { affine(in, map, out, options); };
     EXPECT_TRUE(same_bits(got, portable_result(data, got.dtype(), got.shape(), run))) << seed;
     Array exact(DType::float64, got.shape());
     run(data, exact);
-    const Real largest = std::ranges::max(values_of(data));
+    const Reals values = values_of(data);
+    const Real largest = std::max(std::ranges::max(values), -std::ranges::min(values));
     EXPECT_THAT(values_of(got), AreNear(values_of(exact), 1e-6 * largest)) << seed;
+  }
+}
+
+TEST(LanczosWeights, InFloatAreThoseOfTheReference) {
+  for (int radius = 2; radius <= 8; ++radius) {
+    for (int step = 0; step <= 1024; ++step) {
+      const double fraction = step / 1024.0;
+      std::array<float, 16> weights{};
+      points::weigh_lanczos(radius, fraction, false, weights.data());
+      const auto sinc = [](Real x) {
+        return x == 0 ? 1 : std::sin(std::numbers::pi_v<Real> * x) / (std::numbers::pi_v<Real> * x);
+      };
+      Reals exact;
+      for (int tap = 1 - radius; tap <= radius; ++tap)
+        exact.push_back(sinc(tap - fraction) * sinc((tap - fraction) / Real{1} / radius));
+      const Real sum = std::accumulate(exact.begin(), exact.end(), Real{0});
+      Real error = 0;
+      for (int tap = 0; tap < 2 * radius; ++tap)
+        error += std::fabs(weights.at(tap) - exact[tap] / sum);
+      ASSERT_LE(error, step % 1024 == 0 ? 1e-17 : 2e-7)
+          << "radius " << radius << " at " << fraction;
+    }
   }
 }
 
 TEST_P(PointsProperty, ATurnedImageOfAnyChannelsGivesThePortableBits) {
   using enum DType;
-  for (int seed = 0; seed < seeds(90) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < seeds(150) && !HasFailure(); ++seed) {
     Random random(seed);
-    const Array data =
-        noise(random, pick(random, {uint8, uint8, uint8, int16, uint16, float32}),
-              {pick(random, 60, 70), pick(random, 40, 90), pick(random, {1, 2, 3, 3, 4, 4, 5})},
-              seed % 5 == 0);
+    Array data = noise(
+        random, pick(random, {uint8, uint8, uint8, int16, uint16, float32}),
+        {pick(random, 60, 70), pick(random, 40, 90), pick(random, {1, 1, 1, 2, 3, 3, 4, 4, 5})},
+        seed % 5 == 0);
     Options options{.method = pick(random, {Method::nearest, Method::linear, Method::linear,
                                             Method::cubic, Method::cubic, Method::spline}),
-                    .boundary = pick(random, {Boundary::fill, Boundary::fill, Boundary::clamp}),
+                    .boundary = pick(random, {Boundary::fill, Boundary::fill, Boundary::clamp,
+                                              Boundary::pad, Boundary::mirror}),
                     .fill = 7,
                     .dtype = pick(random, {data.dtype(), float32})};
-    // On a GPU, Lanczos near an edge differs in the last bit.
-    if (seed % 6 == 0 && !device().is_cuda()) options.method = Method::lanczos;
-    options.radius = static_cast<int>(pick(random, 2, 4));
+    if (seed % 11 < 2) options.method = Method::lanczos;
+    options.radius = static_cast<int>(pick(random, {2, 3, 3, 4, 4, 5}));
+    if (seed % 13 == 0) add_voids(random, data, options);
     const double cosine = uniform(random, 0.1, 0.4);
     const double sine = uniform(random, -0.1, 0.1);
     const AffineMap map{{{cosine, sine}, {-sine, cosine}}, {-3, -9}, {270, pick(random, 200, 300)}};
@@ -189,18 +218,22 @@ TEST_P(PointsProperty, ATurnedImageOfAnyChannelsGivesThePortableBits) {
                     : sample(in, copy_to(in.device, points), out, options);
     };
     const Shape shape{map.shape[0], map.shape[1], data.shape()[2]};
+    SCOPED_TRACE(concat("seed ", seed, ": ", to_string(data.shape()), " ", describe(options)));
     Array got(*options.dtype, shape);
     run_on(device(), data, got, run);
-    EXPECT_TRUE(same_bits(got, portable_result(data, got.dtype(), shape, run)))
-        << "seed " << seed << ": " << to_string(data.shape()) << " " << describe(options);
+    const Array expected = portable_result(data, got.dtype(), shape, run);
+    EXPECT_TRUE(same_bits(got, expected));
+    if (seed % 3 == 0) expect_same_in_any_layout(random, device(), data, expected, run);
   }
 }
 
 TEST_P(PointsProperty, AnyTurnOfAVolumeGivesThePortableBits) {
-  for (int seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < seeds(60) && !HasFailure(); ++seed) {
     Random random(seed);
-    const Array data = noise(random, seed % 4 == 3 ? DType::uint16 : DType::float32,
-                             {40, 44, pick(random, {48, 47})});
+    const Array data = noise(
+        random,
+        seed % 2 == 0 ? DType::float32 : pick(random, {DType::uint8, DType::int16, DType::uint16}),
+        {40, 44, pick(random, {48, 47})});
     AffineMap map{{}, {}, {33, 36, 40}};
     for (int axis = 0; axis < 3; ++axis) {
       std::vector<double>& row = map.matrix.emplace_back();
@@ -213,10 +246,38 @@ TEST_P(PointsProperty, AnyTurnOfAVolumeGivesThePortableBits) {
     }
     const Options options{
         .method = pick(random, {Method::nearest, Method::linear, Method::linear, Method::cubic}),
-        .boundary = pick(random, {Boundary::fill, Boundary::fill, Boundary::clamp})};
+        .boundary = pick(random, {Boundary::fill, Boundary::fill, Boundary::clamp}),
+        .dtype = pick(random, {data.dtype(), DType::float32})};
     const Array got = affine(copy_to(device(), data), map, options);
     const auto run = [&](const ConstView& in, const View& out) { affine(in, map, out, options); };
     EXPECT_TRUE(same_bits(got, portable_result(data, got.dtype(), got.shape(), run))) << seed;
+  }
+}
+
+TEST_P(PointsProperty, ABatchOfLargeColourImagesGivesTheBitsOfEachAlone) {
+  Random random(1);
+  const Array data = copy_to(device(), noise(random, DType::uint8, {4, 90, 101, 3}));
+  const AffineMap map{{{0.1, 0.03}, {-0.03, 0.1}}, {-2, 9}, {730, 740}};
+  const Array together = affine(data, map, {.dtype = DType::uint8}, {{1, 2}});
+  for (const Index image : {0, 3}) {
+    EXPECT_TRUE(same_bits(
+        together.view().slice(0, image, image + 1),
+        affine(data.view().slice(0, image, image + 1), map, {.dtype = DType::uint8}, {{1, 2}})));
+  }
+}
+
+TEST(PointsReference, ASplineOfManyAxesMeetsItsBoundOnTheRoughestData) {
+  for (const Shape& shape : {Shape{60, 60, 60}, Shape{18, 18, 18, 18}}) {
+    Random random(1);
+    Reals signs(shape.elements());
+    for (Real& sign : signs) sign = pick(random, {-1, 1});
+    const Array data = make(DType::float32, shape, signs);
+    AffineMap map{{}, {0.25}};
+    for (int axis = 0; axis < shape.rank(); ++axis) map.matrix.emplace_back(shape.rank())[axis] = 1;
+    Options options{.method = Method::spline, .boundary = Boundary::periodic};
+    const Reals got = values_of(affine(data, map, options));
+    options.dtype = DType::float64;
+    EXPECT_THAT(got, AreNear(values_of(affine(data, map, options)), 3e-6));
   }
 }
 
@@ -244,17 +305,6 @@ TEST_P(PointsProperty, EveryLayoutGivesThePortableBits) {
     SCOPED_TRACE(concat("seed ", seed, ": ", job.text()));
     const Array dense = job.result_on(device());
     const Array expected = portable_result(job.data, dense.dtype(), dense.shape(), std::cref(job));
-    if (job.options.method == Method::lanczos && device().is_cuda()) {
-      // Its sines differ in the last bit between the two, so it is held to the bound instead.
-      Exact exact = exact_values(expected);
-      for (auto& value : exact.values)
-        value.scale = std::isfinite(value.value) ? 1e3 * (std::fabs(value.value) + 1e3) : INFINITY;
-      if (!is_integer(job.data.dtype()) && !is_integer(dense.dtype()) &&
-          dense.dtype() != DType::float16) {
-        expect_within_bound(dense, exact, job.data.dtype(), job.options);
-      }
-      continue;
-    }
     EXPECT_TRUE(same_bits(dense, expected));
     expect_same_in_any_layout(random, device(), job.data, expected, std::cref(job));
     if (job.is_affine()) continue;

@@ -121,7 +121,7 @@ TEST_P(ResizeProperty, ShrinkingCountsGivesThePortableBits) {
                              {pick(random, 1, 2), pick(random, 20, 90), width, pick(random, 1, 4)});
     const Index across = pick(random, 1, 6);
     const Shape shape{
-        data.shape()[1] * 10 / pick(random, 21, 60),
+        data.shape()[1] * 10 / pick(random, 21, seed % 3 == 0 ? 190 : 60),
         pick(random, {width, divide_up(width, across), divide_up(3 * width, 2 * across)})};
     Options options = random_options(random, data.dtype(), 2);
     options.method = pick(random, {Method::linear, Method::cubic, Method::area});
@@ -131,6 +131,29 @@ TEST_P(ResizeProperty, ShrinkingCountsGivesThePortableBits) {
     run_on(device(), data, got, run);
     const Array expected = portable_result(data, got.dtype(), got.shape(), run);
     EXPECT_TRUE(same_bits(got, expected)) << "seed " << seed;
+    expect_same_in_any_layout(random, device(), data, expected, run);
+  }
+}
+
+TEST_P(ResizeProperty, EnlargingWithWideWindowsGivesThePortableBits) {
+  using enum DType;
+  for (int seed = 0; seed < seeds(60) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const Array data = noise(
+        random, pick(random, {float32, float32, float32, uint8, int16, float16}),
+        {pick(random, 20, 220), 4 * pick(random, 5, 40) + seed % 2, pick(random, {1, 1, 1, 3})},
+        seed % 5 == 0);
+    const Shape shape{data.shape()[0] * pick(random, {9, 11, 15, 40}) / 10,
+                      data.shape()[1] * pick(random, {8, 11, 15, 30}) / 10};
+    Options options = random_options(random, data.dtype(), 2);
+    options.method = pick(random, {Method::spline, Method::lanczos});
+    options.radius = static_cast<int>(pick(random, 5, 8));
+    SCOPED_TRACE(concat("seed ", seed, ": ", to_string(data.shape()), " ", describe(options)));
+    const Resizer plan(data.shape(), shape, options, {.antialias = false});
+    const Operation run = [&](const ConstView& in, const View& out) { plan(in, out); };
+    const Array got = plan(copy_to(device(), data));
+    const Array expected = portable_result(data, got.dtype(), got.shape(), run);
+    EXPECT_TRUE(same_bits(got, expected));
     expect_same_in_any_layout(random, device(), data, expected, run);
   }
 }

@@ -15,8 +15,8 @@ enum class Method {
   texture,  ///< Linear as NVIDIA's texture unit computes it; approximate.
 };
 
-// No product here feeds a sum but through `fused`, so a compiler has nothing to contract, and the
-// bits are the same whatever flags a user's kernel is built with.
+// Lanczos in double apart, no product here feeds a sum but through `fused`. A compiler then has
+// nothing to contract, and the bits are the same whatever flags a user's kernel is built with.
 namespace kernels {
 
 GRIDLERP_HD float fused(float a, float b, float c) {
@@ -85,35 +85,35 @@ GRIDLERP_HD double cardinal_spline(double distance) {
   return sum;
 }
 
-/// Where a spline's weights have fallen below the rounding of sums in float, or in double.
-GRIDLERP_HD constexpr int spline_radius(bool in_double) {
-  return in_double ? 28 : 12;
+/// Where a spline's weights are cut off: short enough for sums in float, or `is_long` for double.
+GRIDLERP_HD constexpr int spline_radius(bool is_long) {
+  return is_long ? 28 : 12;
 }
+
+/// Over more axes than this, the errors of the short radius could add up to more than the bound.
+constexpr int most_short_spline_axes = 3;
 
 constexpr double pi = 3.14159265358979323846;
 
-/// sin(pi x) / (pi x) for x >= 0, exactly zero at the positive integers.
-GRIDLERP_HD double sinc(double x) {
-  if (x < 1e-9) return 1;
-  const double whole = ::rint(x);
-  const double sine = ::sin(pi * (x - whole));
-  return (static_cast<Index>(whole) % 2 == 0 ? sine : -sine) / (pi * x);
+/// sin(pi x) / (pi x) for x >= 0, exactly zero at the positive integers. It sums the sine's series
+/// itself so that a compiler can evaluate it.
+GRIDLERP_HD constexpr double sinc(double x) {
+  const auto whole = static_cast<Index>(x + 0.5);  // NOLINT(bugprone-incorrect-roundings)
+  const double rest = x - static_cast<double>(whole);
+  double series = 1;
+  for (int power = 22; power > 0; power -= 2)
+    series = 1 - series * (pi * rest * pi * rest) * (1.0 / (power * (power + 1)));
+  if (whole == 0) return series;
+  return (whole % 2 == 0 ? rest : -rest) / x * series;
 }
 
-GRIDLERP_HD double lanczos(double distance, int radius) {
+GRIDLERP_HD constexpr double lanczos(double distance, int radius) {
   return distance < radius ? sinc(distance) * sinc(distance / radius) : 0;
 }
 
-/// `sinc` from 0 to 1, within the rounding of a float. The coefficients are a least-squares fit.
-GRIDLERP_HD float central_sinc(float x) {
-  const float square = x * x;
-  float sum = fused(-0.0001231231F, square, 0.00218442052F);
-  sum = fused(fused(sum, square, -0.0239336023F), square, 0.166806216F);
-  return fused(-x, x, 1.0F) * fused(fused(sum, square, -0.644933915F), square, 1.0F);
-}
-
 GRIDLERP_HD double sinc_slope(double x) {
-  if (x > 0.03) return (::cos(pi * x) - sinc(x)) / x;
+  const double half_sine = pi * x / 2 * sinc(x / 2);
+  if (x > 0.03) return (1 - 2 * half_sine * half_sine - sinc(x)) / x;
   // The difference above cancels here, so this is its series.
   const double square = pi * x * pi * x;
   return pi * pi * x * (-1.0 / 3 + square * (1.0 / 30 - square * (1.0 / 840 - square / 45360)));

@@ -22,6 +22,13 @@
 #define GRIDLERP_NO_UNROLL
 #endif
 
+// On the host too, where only then are vectors made of a loop around it.
+#if defined(__CUDACC__)
+#define GRIDLERP_ALWAYS_UNROLL GRIDLERP_UNROLL
+#else
+#define GRIDLERP_ALWAYS_UNROLL _Pragma("GCC unroll 16")
+#endif
+
 namespace gridlerp {
 
 /// A count, an index or a stride. Always 64 bits.

@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include "gridlerp/lanczos.hpp"
 #include "gridlerp/lattice.hpp"
 #include "gridlerp/sums.hpp"
 
@@ -51,53 +52,6 @@ GRIDLERP_HD void weigh_pieces(Pieces pieces, Work fraction, bool slope, Work* we
   weights[1] = slope ? pieces.inner_slope(fraction) : pieces.inner(fraction);
   weights[2] = slope ? -pieces.inner_slope(rest) : pieces.inner(rest);
   weights[3] = slope ? -pieces.outer_slope(rest) : pieces.outer(rest);
-}
-
-/// All the taps share the size of the first sinc's sine, so normalising cancels it. In its place
-/// stands fraction (1 - fraction), which keeps the two middle weights finite.
-GRIDLERP_HD void weigh_lanczos_in_float(int radius, float fraction, float* weights) {
-  const float rest = 1 - fraction;
-  const float shrink = 1 / static_cast<float>(radius);
-  float sum = 0;
-#if defined(__GNUC__) && !defined(__CUDACC__)
-#pragma GCC unroll 4  // Only then does GCC make vectors of a loop over points.
-#endif
-  for (int step = radius - 1; step >= 0; --step) {
-    for (int side = 0; side < 2; ++side) {
-      const float distance = (side == 0 ? fraction : rest) + static_cast<float>(step);
-      const float first = step == 0 ? (side == 0 ? rest : fraction)
-                                    : (step % 2 == 0 ? fraction : -fraction) * rest / distance;
-      const float second = kernels::central_sinc(distance * shrink);
-      weights[side == 0 ? radius - 1 - step : radius + step] = first * second;
-      sum = kernels::fused(first, second, sum);
-    }
-  }
-  const float scale = 1 / sum;
-  for (int tap = 0; tap < 2 * radius; ++tap) weights[tap] *= scale;
-}
-
-template <class Work>
-GRIDLERP_HD void weigh_lanczos(int radius, double fraction, bool slope, Work* weights) {
-  if constexpr (sizeof(Work) == sizeof(float)) {
-    if (!slope) return weigh_lanczos_in_float(radius, static_cast<float>(fraction), weights);
-  }
-  double values[16];
-  double slopes[16];
-  double sum = 0;
-  double sum_slope = 0;
-  GRIDLERP_NO_UNROLL
-  for (int tap = 0; tap < 2 * radius; ++tap) {
-    const double offset = fraction - (tap + 1 - radius);
-    values[tap] = kernels::lanczos(::fabs(offset), radius);
-    slopes[tap] =
-        slope ? kernels::lanczos_slope(::fabs(offset), radius) * (offset < 0 ? -1 : 1) : 0;
-    sum += values[tap];
-    sum_slope += slopes[tap];
-  }
-  for (int tap = 0; tap < 2 * radius; ++tap) {
-    weights[tap] = static_cast<Work>(
-        (slope ? slopes[tap] - values[tap] * sum_slope / sum : values[tap]) / sum);
-  }
 }
 
 /// The weights of a method with `Taps` taps, or with `slope` their derivatives.

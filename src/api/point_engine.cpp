@@ -114,7 +114,13 @@ plan::Passes<plan::PointPass> Field::describe(const View& out, int point_rank,
   pass.samples_swapped = samples.byte_swapped;
   pass.nodata = plan::Nodata(options, samples.dtype, out.dtype);
   pass.marker = pass.nodata.result.real;
-  pass.patches = patches;
+  const auto look_for = [](plan::PointPass& part, const Fill& missing) {
+    if (!part.hides_missing()) return;
+    part.mark =
+        load_widened<double>(part.sample_type, reinterpret_cast<const char*>(&missing.bits), false);
+  };
+  look_for(pass, pass.nodata.sample.real);
+  pass.patches = pass.hides_missing() ? nullptr : patches;
 
   const auto add_channel = [&](Index extent, Index sample_stride, Index summed_stride,
                                Index out_stride) {
@@ -151,6 +157,7 @@ plan::Passes<plan::PointPass> Field::describe(const View& out, int point_rank,
   imaginary.in += size_of(pass.in_type);
   imaginary.out += size_of(pass.out_type);
   imaginary.fill = fill.imaginary;
+  look_for(imaginary, pass.nodata.sample.imaginary);
   imaginary.marker = pass.nodata.result.imaginary;
   return passes;
 }

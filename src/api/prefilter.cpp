@@ -8,13 +8,13 @@
 namespace gridlerp::api {
 namespace {
 
-plan::AxisTable prefilter_table(Index length, Boundary boundary, bool in_double) {
-  // The B-spline itself reaches the last two samples of the radius.
-  const int reach =
-      kernels::spline_radius(in_double || plan::extension_grows(boundary, length)) - 2;
+plan::AxisTable prefilter_table(Index length, Boundary boundary, bool is_long) {
+  const int reach = kernels::spline_radius(is_long || plan::extension_grows(boundary, length)) - 1;
   std::vector<double> weights;
   for (int offset = -reach; offset <= reach; ++offset)
     weights.push_back(kernels::spline_prefilter(std::abs(offset)));
+  // Giving the tails to the end taps has under half the error of scaling all the weights.
+  weights.front() = weights.back() = weights.back() / (1 - kernels::spline_pole);
   plan::normalize(weights);
   const Index margin = boundaries::spline_margin(boundary);
   plan::TableBuilder builder(length, std::ssize(weights), length + 2 * margin, boundary);
@@ -43,16 +43,16 @@ DType Field::coefficient_dtype(DType output) const {
 }
 
 void Field::prefilter(const View& to, DType output, Stream stream) const {
-  const bool in_double = needs_double(output);
+  const bool is_long = needs_double(output) || rank() > kernels::most_short_spline_axes;
   std::vector<Leg> legs;
   for (int number = 0; number < rank(); ++number) {
     const LatticeAxis& axis = along[number];
     PlanKey key("prefilter", {.boundary = axis.boundary});
     key.add(axis.length);
-    key.add(in_double);
+    key.add(is_long);
     legs.push_back(cached_plan(key, [&] {
                      return Prefilter{{std::make_shared<const AxisEngine>(
-                         prefilter_table(axis.length, axis.boundary, in_double))}};
+                         prefilter_table(axis.length, axis.boundary, is_long))}};
                    }).leg);
   }
   const plan::ComplexFill fill = plan::resolve_fill(options, output);

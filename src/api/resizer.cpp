@@ -58,7 +58,8 @@ struct Resizer::State {
 
   /// Built on first use, so that an output too large for memory is refused before any work.
   const std::vector<api::Leg>& legs(bool in_double) const {
-    in_double = in_double && options.method == Method::spline;
+    in_double = options.method == Method::spline &&
+                (in_double || std::ssize(leg_axes) > kernels::most_short_spline_axes);
     return legs_.get(in_double ? 1 : 0, [&] {
       std::vector<Leg> made;
       for (const Step& step : steps) {

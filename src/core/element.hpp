@@ -145,6 +145,30 @@ struct Fill {
   bool operator==(const Fill& other) const { return bits == other.bits; }
 };
 
+/// `narrow` to an integer for a sum that is not NaN.
+template <class Out, class Work>
+GRIDLERP_HD Out round_to(Work sum) {
+#if defined(__CUDA_ARCH__)
+  // One conversion rounds and saturates.
+  if constexpr (std::is_same_v<Work, float> && sizeof(Out) <= 2) {
+    int rounded = 0;
+    if constexpr (std::is_same_v<Out, std::uint8_t>)
+      asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(rounded) : "f"(sum));
+    if constexpr (std::is_same_v<Out, std::int8_t>)
+      asm("cvt.rni.sat.s8.f32 %0, %1;" : "=r"(rounded) : "f"(sum));
+    if constexpr (std::is_same_v<Out, std::uint16_t>)
+      asm("cvt.rni.sat.u16.f32 %0, %1;" : "=r"(rounded) : "f"(sum));
+    if constexpr (std::is_same_v<Out, std::int16_t>)
+      asm("cvt.rni.sat.s16.f32 %0, %1;" : "=r"(rounded) : "f"(sum));
+    return static_cast<Out>(rounded);
+  }
+#endif
+  constexpr Out lowest = std::numeric_limits<Out>::min();
+  constexpr Out highest = std::numeric_limits<Out>::max();
+  if (sum <= static_cast<Work>(lowest)) return lowest;
+  return sum >= static_cast<Work>(highest) ? highest : static_cast<Out>(std::rint(sum));
+}
+
 /// A sum as an output element. Integers round half to even and saturate, and NaN becomes the fill.
 template <class Out, class Work>
 GRIDLERP_HD Out narrow(Work sum, const Fill& fill) {
@@ -153,19 +177,8 @@ GRIDLERP_HD Out narrow(Work sum, const Fill& fill) {
   } else if constexpr (std::is_floating_point_v<Out>) {
     return static_cast<Out>(sum);
   } else {
-    constexpr Out lowest = std::numeric_limits<Out>::min();
-    constexpr Out highest = std::numeric_limits<Out>::max();
     const bool is_fill = sum != sum || (sizeof(Out) == 8 && sum == fill.value);
-#if defined(__CUDA_ARCH__)
-    // One conversion does the rounding, where rint and a cast would take two, and nothing branches.
-    if constexpr (std::is_same_v<Work, float>) {
-      const int rounded = min(max(__float2int_rn(sum), int{lowest}), static_cast<int>(highest));
-      return static_cast<Out>(is_fill ? static_cast<int>(fill.bits) : rounded);
-    }
-#endif
-    if (is_fill) return static_cast<Out>(fill.bits);
-    if (sum <= static_cast<Work>(lowest)) return lowest;
-    return sum >= static_cast<Work>(highest) ? highest : static_cast<Out>(std::rint(sum));
+    return is_fill ? static_cast<Out>(fill.bits) : round_to<Out>(sum);
   }
 }
 

@@ -94,10 +94,11 @@ class PointBatch {
                            row % Taps * strides[std::max(Rank - 2, 0)]);
       }
     }
+    const auto mark = static_cast<Work>(pass_.mark);
     return sum_each(out, [&](int point, const Work(&weights)[Rank][Taps]) HWY_ATTR {
       const char* const first = in + offsets_[point];
-      return points::contract_inside(weights, strides, [first](Index offset) {
-        return widen<Work>(load<In>(first + offset));
+      return points::contract_inside(weights, strides, [first, mark](Index offset) {
+        return plan::nan_if_equal(widen<Work>(load<In>(first + offset)), mark);
       });
     });
   }
@@ -176,13 +177,14 @@ void read_patch(const plan::PointPass& pass, const Patch& patch, Otherwise other
 /// Flattened, so that the shared code is compiled for this instruction set.
 template <int Radius>
 HWY_FLATTEN HWY_NOINLINE bool try_lanczos(const plan::PointPass& pass, const plan::Place& place) {
-  return plan::try_lanczos<Radius>(pass, place, pass.channels.elements());
+  return plan::try_lanczos<Radius>(pass, place, {0, pass.channels.elements()});
 }
 
 template <class Work>
 void read_lanczos(const plan::PointPass& pass) {
-  constexpr std::array by_radius = {try_lanczos<2>, try_lanczos<3>, try_lanczos<4>};
-  const auto second_try = by_radius.at(pass.lattice.values.radius - 2);
+  const auto second_try = points::with_radius(
+      pass.lattice.values.radius,
+      []<int Radius>(points::RadiusOf<Radius> /*radius*/) { return &try_lanczos<Radius>; });
   for_each_patch(pass, 4 * pass.window_taps(), [&](const Patch& patch) HWY_ATTR {
     read_patch<Work>(pass, patch, [&](plan::Place place, int count) {
       for (; count > 0; --count, ++place[2]) {

@@ -91,6 +91,6 @@ HWY_NOINLINE HWY_FLATTEN void weigh_lanczos_batch(const plan::PointPass& /*pass*
                                                   const float* fractions, int count,
                                                   float (*weights)[tuning::point_batch]) {
   weigh_each<2 * Radius>(fractions, count, weights, [](float fraction, float* own) {
-    points::weigh_lanczos_in_float(Radius, fraction, own);
+    points::weigh_lanczos_in_float<Radius>(fraction, own);
   });
 }

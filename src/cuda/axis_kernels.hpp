@@ -57,6 +57,11 @@ std::optional<Launch> plan_tiled(const plan::PlanePass& pass, const DeviceTable<
 template <class Work>
 void load_tiled();
 
+/// The same with wide windows along both axes.
+std::optional<Launch> plan_banded(plan::PlanePass pass, const DeviceTable<float>& y,
+                                  const DeviceTable<float>& x, const Hardware& gpu);
+void load_banded();
+
 /// A plane, y first.
 template <class Work>
 std::optional<Launch> plan_rolling(const plan::PlanePass& pass, const DeviceTable<Work>& y,
@@ -74,7 +79,7 @@ std::optional<Launch> plan_sliding(const plan::PlanePass& pass, const DeviceTabl
                                    Index columns);
 void load_sliding();
 
-/// A plane of uint8 or uint16, y first, with short windows.
+/// A plane of uint8 or uint16, y first.
 std::optional<Launch> plan_counts(const plan::PlanePass& pass, const DeviceTable<float>& y,
                                   const DeviceTable<float>& x);
 void load_counts();

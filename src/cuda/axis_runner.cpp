@@ -22,7 +22,9 @@ void load_kernels(const DeviceTable<Work>& table) {
 template <class Work>
 std::optional<Launch> plan_rows_first(const plan::PlanePass& pass, const DeviceTable<Work>& y,
                                       const DeviceTable<Work>& x, const Hardware& gpu) {
-  std::optional<Launch> launch = plan_walk(pass, y, x, gpu);
+  std::optional<Launch> launch;
+  if constexpr (std::is_same_v<Work, float>) launch = plan_banded(pass, y, x, gpu);
+  if (!launch) launch = plan_walk(pass, y, x, gpu);
   return launch ? launch : plan_tiled(pass, y, x, gpu);
 }
 
@@ -101,6 +103,7 @@ void AxisRunner::prepare(int device) const {
   load_pick();
   load_sliding();
   load_counts();
+  load_banded();
   load_kernels(on<float>(device));
   load_kernels(on<double>(device));
 }

@@ -1,13 +1,12 @@
-// A plane of uint8 or uint16 whose y is summed first, over short windows. A warp makes a row of a
+// A plane of uint8 or uint16 whose y is summed first. A warp makes a row of a
 // strip from its own window, which it loads in words, and the block sums its rows along x. That
 // reads a sample again for each row that it is in, but takes half the instructions of rolling.cu.
-#include <span>
-
 #include "cuda/axis_kernels.hpp"
 #include "cuda/plane.cuh"
 #include "cuda/staging.cuh"
 #include "cuda/store.cuh"
 #include "cuda/taps.cuh"
+#include "cuda/words.cuh"
 
 namespace gridlerp::cuda {
 namespace {
@@ -28,7 +27,7 @@ struct Tiles : Bands {
 };
 
 /// A lane's words of a strip, which lie a warp apart, summed down the rows.
-template <class In>
+template <class In, bool Blocked>
 class LaneSums {
  public:
   static constexpr int per_word = word_bytes / sizeof(In);
@@ -38,33 +37,35 @@ class LaneSums {
   template <int Together, class Load>
   __device__ __forceinline__ void add_window(const TableView<float>& y, Index output,
                                              const char* top, Index stride, Load load) {
-    const float* weight = y.weights + output;
     const Index first = y.first[output];
-    // Taps past the end have no weight.
-    int left = static_cast<int>(min(Index{y.taps}, y.length - first));
-    const char* row = top + first * stride;
-    const auto add_rows = [&]<int Rows>() {
-      float weights[Rows];
-      unsigned loaded[Rows][words];
-#pragma unroll
-      for (int k = 0; k < Rows; ++k, row += stride, weight += y.outputs) {
-        weights[k] = __ldg(weight) * weight_scale;
-#pragma unroll
-        for (int word = 0; word < words; ++word)
-          loaded[k][word] = load(row, word * warp * word_bytes);
-      }
-#pragma unroll
-      for (int at = 0; at < Rows * tuned::columns; ++at) {
-        const auto [k, column] = std::pair(at / tuned::columns, at % tuned::columns);
-        sums_[column] =
-            plan::add_finite_tap(sums_[column], weights[k],
-                                 as_subnormal(loaded[k][column / per_word], column % per_word));
-      }
+    const auto add_taps = [&](int tap, int end) {
+      add<Together>(y.weights + tap * y.outputs + output, y.outputs, top + (first + tap) * stride,
+                    stride, end - tap, load);
     };
+    if constexpr (Blocked) {
+      sums::Total<float> totals[tuned::columns];
 #pragma unroll 1
-    for (; left >= Together; left -= Together) add_rows.template operator()<Together>();
-#pragma unroll 1
-    for (; Together > 1 && left > 0; --left) add_rows.template operator()<1>();
+      for (int block = 0; block < y.taps; block += sums::block_taps) {
+        // Aligning the blocks has put taps of no weight at both ends.
+        const int tap = block + static_cast<int>(threadIdx.x) % sums::block_taps;
+        const unsigned used =
+            __ballot_sync(~0U, tap < y.taps && y.weights[tap * y.outputs + output] != 0) >>
+            sums::block_taps;
+        if (used == 0) continue;
+        add_taps(block + __ffs(used) - 1, block + 32 - __clz(used));
+#pragma unroll
+        for (int column = 0; column < tuned::columns; ++column) {
+          totals[column].add(sums_[column]);
+          sums_[column] = 0;
+        }
+      }
+#pragma unroll
+      for (int column = 0; column < tuned::columns; ++column)
+        sums_[column] = totals[column].value();
+    } else {
+      // Taps past the end have no weight.
+      add_taps(0, static_cast<int>(min(Index{y.taps}, y.length - first)));
+    }
   }
 
   __device__ __forceinline__ void store(float fill_term, float* row) const {
@@ -72,19 +73,36 @@ class LaneSums {
 #pragma unroll
     for (int column = 0; column < tuned::columns; ++column) {
       row[padded(column / per_word * per_word * warp) + column % per_word] =
-          kernels::fused(sums_[column], sum_scale, fill_term);
+          kernels::fused(sums_[column], subnormal::sum_scale, fill_term);
     }
   }
 
  private:
-  // In bits 8 to 23, a count is a float of 2^-141 times its value, with no conversion. Powers of
-  // two change no rounding while the weights are `moderate`.
-  static constexpr float weight_scale = 0x1p120F;
-  static constexpr float sum_scale = 0x1p21F;
-
-  __device__ __forceinline__ static float as_subnormal(unsigned word, int place) {
-    return __uint_as_float(
-        __byte_perm(word, 0, sizeof(In) == 1 ? 0x4404 + 0x10 * place : 0x4104 + 0x220 * place));
+  template <int Together, class Load>
+  __device__ __forceinline__ void add(const float* weight, Index weight_step, const char* row,
+                                      Index stride, int left, Load load) {
+    const auto add_rows = [&]<int Rows>() {
+      float weights[Rows];
+      unsigned loaded[Rows][words];
+#pragma unroll
+      for (int k = 0; k < Rows; ++k, row += stride, weight += weight_step) {
+        weights[k] = __ldg(weight) * subnormal::weight_scale;
+#pragma unroll
+        for (int word = 0; word < words; ++word)
+          loaded[k][word] = load(row, word * warp * word_bytes);
+      }
+#pragma unroll
+      for (int at = 0; at < Rows * tuned::columns; ++at) {
+        const auto [k, column] = std::pair(at / tuned::columns, at % tuned::columns);
+        sums_[column] = plan::add_finite_tap(
+            sums_[column], weights[k],
+            subnormal::of<In>(loaded[k][column / per_word], column % per_word));
+      }
+    };
+#pragma unroll 1
+    for (; left >= Together; left -= Together) add_rows.template operator()<Together>();
+#pragma unroll 1
+    for (; Together > 1 && left > 0; --left) add_rows.template operator()<1>();
   }
 
   float sums_[tuned::columns] = {};
@@ -95,9 +113,9 @@ __device__ __forceinline__ unsigned load_aligned(const char* row, int byte) {
 }
 
 __device__ __forceinline__ unsigned load_shifted(const char* row, int byte) {
-  const auto lead = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(row) % word_bytes);
-  const auto* const near = reinterpret_cast<const unsigned*>(row - lead + byte);
-  return __funnelshift_r(__ldg(near), __ldg(near + 1), 8 * lead);
+  Words<word_bytes> one;
+  one.load<Space::global>(row, byte / word_bytes);
+  return one.words[0];
 }
 
 __device__ __forceinline__ unsigned load_within(const plan::Addresses& extent, const char* from) {
@@ -110,8 +128,8 @@ __device__ __forceinline__ unsigned load_within(const plan::Addresses& extent, c
   return word;
 }
 
-template <class In>
-__global__ void __launch_bounds__(tuned::threads, tuned::blocks)
+template <class In, bool Blocked>
+__global__ void __launch_bounds__(tuned::threads, tuned::blocks(Blocked))
     counts_kernel(const plan::PlanePass pass, const TableView<float> y, const TableView<float> x,
                   const Tiles tiles) {
   __shared__ float waiting[tuned::rows * pitch];
@@ -133,7 +151,7 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks)
              start + columns * sizeof(In) + word_bytes <= tiles.extent.end;
     };
     constexpr int together = tuned::bytes_together / (tuned::columns * sizeof(In));
-    LaneSums<In> sums;
+    LaneSums<In, Blocked> sums;
     if (!is_safe(0) || !is_safe(y.taps - 1)) {
       sums.template add_window<1>(
           y, output, top, pass.in_row_stride,
@@ -157,14 +175,11 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks)
       });
 }
 
-plan::Addresses extent_of(const plan::PlanePass& pass, Index rows, Index samples) {
-  const auto first = reinterpret_cast<std::uintptr_t>(pass.in);
-  plan::Addresses extent{first, first + samples * pass.channels * pass.in_stride};
-  const auto add = [&](Index across) { (across < 0 ? extent.begin : extent.end) += across; };
-  add((rows - 1) * pass.in_row_stride);
-  for (const plan::Dim& axis : std::span(pass.lines.dim, pass.lines.count))
-    add((axis.extent - 1) * axis.in_stride);
-  return extent;
+auto counts_kernel_for(DType dtype, bool blocked) {
+  const auto for_type = [&]<class In>(In /*in*/) {
+    return blocked ? counts_kernel<In, true> : counts_kernel<In, false>;
+  };
+  return dtype == DType::uint8 ? for_type(std::uint8_t{}) : for_type(std::uint16_t{});
 }
 
 }  // namespace
@@ -172,7 +187,7 @@ plan::Addresses extent_of(const plan::PlanePass& pass, Index rows, Index samples
 std::optional<Launch> plan_counts(const plan::PlanePass& pass, const DeviceTable<float>& y,
                                   const DeviceTable<float>& x) {
   const bool is_count = pass.in_type == DType::uint8 || pass.in_type == DType::uint16;
-  if (!is_count || pass.in_stride != size_of(pass.in_type) || pass.byte_swapped || y.view.blocked ||
+  if (!is_count || pass.in_stride != size_of(pass.in_type) || pass.byte_swapped ||
       y.view.taps > tuned::most_taps || !y.is_moderate || !y.stays_inside || !x.stays_inside)
     return std::nullopt;
   const Index room = columns / pass.channels - (x.starts_on_quads ? 0 : word_bytes - 1);
@@ -182,9 +197,8 @@ std::optional<Launch> plan_counts(const plan::PlanePass& pass, const DeviceTable
   const Index strips = divide_up(x.view.outputs, most);
   const Tiles tiles{cut_into_bands(pass, y.view.outputs, tuned::rows), static_cast<int>(most),
                     has_aligned_lines(pass, 0, pass.in_row_stride, word_bytes),
-                    extent_of(pass, y.view.length, x.view.length)};
-  const auto kernel =
-      pass.in_type == DType::uint8 ? counts_kernel<std::uint8_t> : counts_kernel<std::uint16_t>;
+                    pass.input_addresses(y.view.length, x.view.length)};
+  const auto kernel = counts_kernel_for(pass.in_type, y.view.blocked);
   return [=, y_view = y.view, x_view = x.view](Stream stream) {
     launch(kernel, folded_grid(strips, tiles.total), tuned::threads, 0, stream, pass, y_view,
            x_view, tiles);
@@ -192,8 +206,10 @@ std::optional<Launch> plan_counts(const plan::PlanePass& pass, const DeviceTable
 }
 
 void load_counts() {
-  preload(counts_kernel<std::uint8_t>);
-  preload(counts_kernel<std::uint16_t>);
+  for (const bool blocked : {false, true}) {
+    for (const DType dtype : {DType::uint8, DType::uint16})
+      preload(counts_kernel_for(dtype, blocked));
+  }
 }
 
 }  // namespace gridlerp::cuda

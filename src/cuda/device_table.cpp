@@ -10,7 +10,6 @@ namespace gridlerp::cuda {
 namespace {
 
 constexpr Index warp = 32;
-constexpr Index group = tuning::grouped::outputs;
 
 /// Fills in `tiling`, unless the map jumps about so much that staging would not pay.
 template <class Work>
@@ -49,7 +48,7 @@ void add_staged(const plan::AxisTable& table, DeviceTable<Work>& to, Upload& upl
 }
 
 /// The samples that each group of outputs reads, from a multiple of four on.
-std::vector<plan::Window> group_windows(const plan::AxisTable& table) {
+std::vector<plan::Window> group_windows(const plan::AxisTable& table, Index group) {
   std::vector<plan::Window> windows;
   for (Index begin = 0; begin < table.outputs(); begin += group) {
     const std::span firsts(&table.first[begin], std::min(group, table.outputs() - begin));
@@ -59,12 +58,52 @@ std::vector<plan::Window> group_windows(const plan::AxisTable& table) {
   return windows;
 }
 
+Index widest_of(const std::vector<plan::Window>& windows) {
+  Index widest = 0;
+  for (const plan::Window& window : windows) widest = std::max(widest, window.end - window.begin);
+  return widest;
+}
+
+void add_banded(const plan::AxisTable& table, Banded& banded, Upload& upload) {
+  namespace tuned = tuning::banded;
+  if (table.taps < tuned::fewest_taps || table.blocked || !table.rises ||
+      std::max(table.outputs(), table.length) > tuned::longest_axis)
+    return;
+  const std::vector<plan::Window> windows = group_windows(table, tuned::outputs);
+  const Index groups = std::ssize(windows);
+  const Index slots = round_up(widest_of(windows), 4);
+  if (groups == 0 || slots > tuned::widest_window || windows.front().begin < -table.length ||
+      windows.back().begin + slots > 2 * table.length)
+    return;
+  std::vector<int> starts;
+  starts.reserve(groups);
+  for (const plan::Window& window : windows) starts.push_back(static_cast<int>(window.begin));
+  std::vector<float> weights(groups * slots * tuned::outputs);
+  for (Index output = 0; output < table.outputs(); ++output) {
+    const Index group = output / tuned::outputs;
+    const Index slot = group * slots + table.first[output] - starts[group];
+    for (Index tap = 0; tap < table.taps; ++tap) {
+      weights[(slot + tap) * tuned::outputs + output % tuned::outputs] =
+          static_cast<float>(table.weight(output, tap));
+    }
+  }
+  banded.slots = static_cast<int>(slots);
+  for (Index more = 0; more < tuned::most_groups; ++more) {
+    int& cover = banded.covers.emplace_back(0);
+    for (Index group = 0; group < groups; ++group)
+      cover = std::max(cover,
+                       starts[std::min(group + more, groups - 1)] - starts[group] + banded.slots);
+  }
+  upload.add(starts, banded.starts);
+  upload.add(weights, banded.weights);
+}
+
 void add_grouped(const plan::AxisTable& table, DeviceTable<float>& to, Upload& upload) {
   if (table.taps < tuning::grouped::fewest_taps || table.blocked) return;
-  std::vector<plan::Window> windows = group_windows(table);
-  Index needed = 0;
-  for (const plan::Window& window : windows) needed = std::max(needed, window.end - window.begin);
-  const Index slots = std::max<Index>(round_up(needed, 8), tuning::grouped::narrowest_window);
+  constexpr Index group = tuning::grouped::outputs;
+  std::vector<plan::Window> windows = group_windows(table, group);
+  const Index slots =
+      std::max<Index>(round_up(widest_of(windows), 8), tuning::grouped::narrowest_window);
   if (slots > tuning::grouped::widest_window) return;
 
   const Index groups = std::ssize(windows);
@@ -226,7 +265,10 @@ DeviceTable<Work> upload(const plan::AxisTable& table, int device) {
   add_spans(table, uploaded.spans, upload);
   if (table.maps == 1) {
     add_staged(table, uploaded, upload);
-    if constexpr (std::is_same_v<Work, float>) add_grouped(table, uploaded, upload);
+    if constexpr (std::is_same_v<Work, float>) {
+      add_grouped(table, uploaded, upload);
+      add_banded(table, uploaded.banded, upload);
+    }
     add_rolling(table, uploaded.rolling, upload);
     uploaded.reach = reach_of(table);
     uploaded.steady = steady_part(table);

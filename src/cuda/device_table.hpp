@@ -59,6 +59,18 @@ struct Rolling {
   const Work* weights = nullptr;
 };
 
+/// Groups of neighbouring outputs, each as a small dense matrix over one window.
+struct Banded {
+  /// Samples in a window, a multiple of 4. Zero if the table does not suit.
+  int slots = 0;
+  /// Where each group's window starts, on a multiple of 4.
+  const int* starts = nullptr;
+  /// For each group and slot, the weight in each of the group's outputs.
+  const float* weights = nullptr;
+  /// Element n is the most samples that n + 1 consecutive groups read.
+  std::vector<int> covers;
+};
+
 /// The samples that each aligned run of a power of two of a map's outputs reads.
 struct Spans {
   static constexpr int first_level = 2;
@@ -83,7 +95,7 @@ struct Reach {
 
 /// Outputs that are one filter sliding along, a sample at a time, as in a spline's prefilter.
 struct Steady {
-  static constexpr int taps = 2 * (kernels::spline_radius(false) - 2) + 1;
+  static constexpr int taps = 2 * (kernels::spline_radius(false) - 1) + 1;
 
   Range outputs;
   Index first_sample = 0;
@@ -99,6 +111,7 @@ struct DeviceTable {
   Tiling grouped;
   /// For each output of a group and each slot, a row with a weight for every group.
   const Work* group_weights = nullptr;
+  Banded banded;
   Rolling<Work> rolling;
   Spans spans;
   /// Empty unless the table rises.

@@ -1,4 +1,4 @@
-// The box of samples that a block's points read, staged in shared memory as floats.
+// The box of samples that a block's points read, staged in shared memory.
 #pragma once
 
 #include "cuda/point_sources.cuh"
@@ -10,6 +10,9 @@ bool has_interleaved_channels(const plan::PointPass& pass);
 
 /// Makes room for a box, if staging one pays. Interleaved channels are better read together.
 void plan_box(const plan::PointPass& pass, bool is_fixed, const Hardware& gpu, PointTiling& tiling);
+
+/// Makes room for a `RawBox`, if the data suits one and it fits.
+bool plan_raw_box(const plan::PointPass& pass, const Hardware& gpu, PointTiling& tiling);
 
 __device__ __forceinline__ float* box_memory() {
   extern __shared__ __align__(16) float floats[];
@@ -31,28 +34,80 @@ __device__ __forceinline__ void stage_table(const PointTiling& tiling, const cha
   __syncthreads();
 }
 
-template <int Rank, int Taps>
-class Box {
+/// The samples of the windows that start within some bounds.
+template <int Rank>
+class BoxShape {
  public:
-  /// Stages the windows that start within `bounds`, if they fit, with the whole block.
-  __device__ __forceinline__ bool stage(const plan::PointPass& pass, const PointTiling& tiling,
-                                        const char* in, const Bounds<Rank>& bounds, float* memory) {
+  /// Where a position whose whole parts are zero would find its window.
+  __device__ __forceinline__ int origin(const PointTiling& tiling) const {
+    unsigned offset = 0;
+#pragma unroll
+    for (int axis = 0; axis < Rank; ++axis)
+      offset += static_cast<unsigned>(tiling.axes[axis].to_start - low_[axis]) * strides[axis];
+    return static_cast<int>(offset);
+  }
+
+  int strides[Rank];
+
+ protected:
+  /// The last axis starts on a multiple of `unit`. Returns false if all the points are fill.
+  __device__ __forceinline__ bool cover(const PointTiling& tiling, const Bounds<Rank>& bounds,
+                                        int unit) {
     bool is_empty = false;
-    Index rows = 1;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
       const plan::QuickAxis& along = tiling.axes[axis];
       is_empty |= along.boundary == Boundary::fill &&
-                  (bounds.high[axis] < -Taps || bounds.low[axis] > along.length);
-      low_[axis] = min(max(bounds.low[axis], 0), along.last_start) &
-                   (axis == Rank - 1 && tiling.has_chunks ? ~3 : ~0);
-      sizes_[axis] = min(max(bounds.high[axis], low_[axis]), along.last_start) - low_[axis] + Taps;
+                  (bounds.high[axis] < -tiling.taps || bounds.low[axis] > along.length);
+      low_[axis] =
+          min(max(bounds.low[axis], 0), along.last_start) & (axis == Rank - 1 ? -unit : -1);
+      sizes_[axis] =
+          min(max(bounds.high[axis], low_[axis]), along.last_start) - low_[axis] + tiling.taps;
       from_corner_[axis] =
           static_cast<float>(low_[axis] - max(bounds.low[axis], -points::farthest_index)) -
           bounds.corner[axis];
-      if (axis < Rank - 1) rows *= sizes_[axis];
     }
-    if (is_empty) return false;
+    return !is_empty;
+  }
+
+  /// Most of a turned tile's box is never read. This narrows `first` and `end` to the part that may
+  /// be, of the line along axis `Along` that lies at `outer` and `inner` in the other two.
+  template <int Along>
+  __device__ __forceinline__ void cross_tile(const PointTiling& tiling, int outer, int inner,
+                                             int& first, int& end) const {
+    const float place[] = {from_corner_[Along == 0 ? 1 : 0] + static_cast<float>(outer),
+                           from_corner_[Along == 0 ? 2 : 1] + static_cast<float>(inner)};
+    float low = -INFINITY;
+    float high = INFINITY;
+#pragma unroll
+    for (const Slab& slab : tiling.slabs) {
+      const float middle =
+          fmaf(slab.per_step[0], place[0], fmaf(slab.per_step[1], place[1], slab.middle));
+      low = fmaxf(low, middle - slab.half_depth);
+      high = fminf(high, middle + slab.half_depth);
+    }
+    first = min(max(__float2int_ru(low - from_corner_[Along]), 0), end);
+    end = min(__float2int_rd(high - from_corner_[Along]), end - 1) + 1;
+  }
+
+  int low_[Rank];
+  int sizes_[Rank];
+
+ private:
+  float from_corner_[Rank];
+};
+
+/// A box of floats, of one channel.
+template <int Rank>
+class Box : public BoxShape<Rank> {
+ public:
+  using BoxShape<Rank>::strides;
+
+  /// Stages the windows that start within `bounds`, if they fit, with the whole block.
+  __device__ __forceinline__ bool stage(const plan::PointPass& pass, const PointTiling& tiling,
+                                        const char* in, const Bounds<Rank>& bounds, float* memory) {
+    if (!this->cover(tiling, bounds, tiling.has_chunks ? 4 : 1)) return false;
+    const Index rows = Index{sizes_[0]} * (Rank == 3 ? sizes_[1] : 1);
     strides[Rank - 1] = 1;
     if (tiling.box_strides[0] != 0) {
 #pragma unroll
@@ -74,34 +129,9 @@ class Box {
     return true;
   }
 
-  /// Where a position whose whole parts are zero would find its window.
-  __device__ __forceinline__ int origin(const PointTiling& tiling) const {
-    unsigned offset = 0;
-#pragma unroll
-    for (int axis = 0; axis < Rank; ++axis)
-      offset += static_cast<unsigned>(tiling.axes[axis].to_start - low_[axis]) * strides[axis];
-    return static_cast<int>(offset);
-  }
-
-  int strides[Rank];
-
  private:
-  /// Most of a turned tile's box is never read. This finds the part of one column that may be.
-  __device__ __forceinline__ void cross_tile(const PointTiling& tiling, int y, int x, int& first,
-                                             int& end) const {
-    float low = -INFINITY;
-    float high = INFINITY;
-#pragma unroll
-    for (const Slab& slab : tiling.slabs) {
-      const float middle =
-          fmaf(slab.per_y, from_corner_[1] + static_cast<float>(y),
-               fmaf(slab.per_x, from_corner_[Rank - 1] + static_cast<float>(x), slab.middle));
-      low = fmaxf(low, middle - slab.half_depth);
-      high = fminf(high, middle + slab.half_depth);
-    }
-    first = min(max(__float2int_ru(low - from_corner_[0]), 0), end);
-    end = min(__float2int_rd(high - from_corner_[0]), end - 1) + 1;
-  }
+  using BoxShape<Rank>::low_;
+  using BoxShape<Rank>::sizes_;
 
   /// Calls `copy(from, to)` for every `width` floats, with 2^Shift threads to a row.
   template <int Shift, class Copy>
@@ -116,7 +146,7 @@ class Box {
            outer += rows_at_once) {
         int first = threadIdx.x >> Shift;
         int end = sizes_[0];
-        if constexpr (Rank == 3) cross_tile(tiling, outer, column, first, end);
+        if constexpr (Rank == 3) this->template cross_tile<0>(tiling, outer, column, first, end);
         constexpr int step = Rank == 3 ? 1 : rows_at_once;
         const char* from = in + Index{column} * tiling.axes[Rank - 1].stride +
                            Index{outer} * tiling.axes[1].stride +
@@ -151,10 +181,88 @@ class Box {
     }
     wait_for_chunks();
   }
+};
 
-  int low_[Rank];
-  int sizes_[Rank];
-  float from_corner_[Rank];
+/// A map's box in the input's own type, with strides in bytes. They leave every row the place in a
+/// chunk that it has in device memory, so whole chunks fill the box however the array is aligned.
+template <int Rank>
+class RawBox : public BoxShape<Rank> {
+ public:
+  using BoxShape<Rank>::strides;
+
+  /// Stages it with the whole block, unless all the points are fill. Returns its first sample.
+  __device__ __forceinline__ const char* stage(const PointTiling& tiling, const char* in,
+                                               const Bounds<Rank>& bounds) {
+    const int pixel = strides[Rank - 1] = tiling.axes[Rank - 1].stride;
+    const bool is_read = this->cover(tiling, bounds, 1);
+    Index corner = 0;
+    Index end = pixel;
+#pragma unroll
+    for (int axis = 0; axis < Rank; ++axis) {
+      if (axis < Rank - 1) strides[axis] = tiling.box_strides[axis];
+      corner += Index{low_[axis]} * tiling.axes[axis].stride;
+      end += Index{tiling.axes[axis].length - 1} * tiling.axes[axis].stride;
+    }
+    char* const memory = reinterpret_cast<char*>(box_memory()) +
+                         reinterpret_cast<std::uintptr_t>(in + corner) % chunk_bytes;
+    if (!is_read) return memory;
+    Index last = corner + pixel;
+#pragma unroll
+    for (int axis = 0; axis < Rank; ++axis)
+      last += Index{sizes_[axis] - 1} * tiling.axes[axis].stride;
+    const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(memory));
+    if (corner >= shared % chunk_bytes &&
+        last + (0 - reinterpret_cast<std::uintptr_t>(in + last)) % chunk_bytes <= end) {
+      for_each_row(tiling, in + corner, [&](const char* from, int to, int bytes, int lane) {
+        const int lead = static_cast<int>((shared + to) % chunk_bytes);
+#pragma unroll 1
+        for (int at = lane * chunk_bytes - lead; at < bytes; at += lanes * chunk_bytes)
+          copy_chunk(shared + to + at, from + at);
+      });
+    } else {
+      // A chunk would reach out of the array.
+      for_each_row(tiling, in + corner, [&](const char* from, int to, int bytes, int lane) {
+        for (int at = lane; at < bytes; at += lanes) memory[to + at] = __ldg(from + at);
+      });
+    }
+    wait_for_chunks();
+    __syncthreads();
+    return memory;
+  }
+
+ private:
+  using BoxShape<Rank>::low_;
+  using BoxShape<Rank>::sizes_;
+
+  /// Threads to a row.
+  static constexpr int lanes = tuning::points::raw_row_lanes(Rank);
+
+  template <class Copy>
+  __device__ __forceinline__ void for_each_row(const PointTiling& tiling, const char* in,
+                                               Copy copy) const {
+    constexpr int step = tuning::points::threads / lanes;
+    const int lane = threadIdx.x % lanes;
+    const int pixel = strides[Rank - 1];
+    if constexpr (Rank == 2) {
+#pragma unroll 1
+      for (int y = threadIdx.x / lanes; y < sizes_[0]; y += step)
+        copy(in + Index{y} * tiling.axes[0].stride, y * strides[0], sizes_[1] * pixel, lane);
+    } else {
+      const float per_layer = __frcp_rn(static_cast<float>(sizes_[1]));
+#pragma unroll 1
+      for (int row = threadIdx.x / lanes; row < sizes_[0] * sizes_[1]; row += step) {
+        const int z = static_cast<int>((static_cast<float>(row) + 0.5F) * per_layer);
+        const int y = row - z * sizes_[1];
+        int first = 0;
+        int end = sizes_[2];
+        this->template cross_tile<2>(tiling, z, y, first, end);
+        if (first >= end) continue;
+        copy(in + Index{z} * tiling.axes[0].stride + Index{y} * tiling.axes[1].stride +
+                 first * pixel,
+             z * strides[0] + y * strides[1] + first * pixel, (end - first) * pixel, lane);
+      }
+    }
+  }
 };
 
 }  // namespace gridlerp::cuda

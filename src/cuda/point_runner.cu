@@ -29,15 +29,18 @@ __global__ void patch_kernel(const GRIDLERP_GRID_CONSTANT Lattice<max_point_rank
 }
 
 /// Tiles are patches of the points, and of a volume that a map turns, boxes.
-void shape_tiles(const plan::PointPass& pass, bool is_fixed, PointTiling& tiling) {
+void shape_tiles(const plan::PointPass& pass, bool is_fixed, bool is_raw, PointTiling& tiling) {
   const int thread_shift = ceil_log2(tuned::threads);
   const bool is_volume = is_fixed && pass.points[0] > 1;
-  const bool is_linear = points::capacity_of(pass.method) == 2;
-  const Index in_image = is_linear ? tuned::stored_shift : tuned::stored_cubic_shift;
+  const bool is_linear = tiling.taps == 2;
+  const Index in_image = pass.method == Method::lanczos ? tuned::lanczos_shift
+                         : is_linear                    ? tuned::stored_shift
+                                                        : tuned::stored_cubic_shift;
   const Index stored = pass.rank == 3 ? tuned::stored_volume_shift : in_image;
   // Without a box, a squarer warp touches fewer lines of the cache.
-  const Index mapped =
-      has_interleaved_channels(pass) ? tuned::interleaved_shift : tuned::plane_shift;
+  const Index mapped = has_interleaved_channels(pass) && !is_raw && pass.method != Method::lanczos
+                           ? tuned::interleaved_shift
+                           : tuned::plane_shift;
   const Index wanted = is_volume ? tuned::volume_shift : (is_fixed ? mapped : stored);
   tiling.x_shift = std::min<int>(pass.rank == 1 ? thread_shift : wanted, ceil_log2(pass.points[2]));
   tiling.x_shift = std::max(tiling.x_shift, thread_shift - ceil_log2(pass.points[1]));
@@ -49,6 +52,8 @@ void shape_tiles(const plan::PointPass& pass, bool is_fixed, PointTiling& tiling
   tiling.points =
       static_cast<int>(is_volume ? (is_linear ? tuned::linear_volume_points : tuned::volume_points)
                                  : (is_fixed ? tuned::plane_points : tuned::stored));
+  if (is_raw && !is_volume && !has_interleaved_channels(pass))
+    tiling.points = tuned::raw_plane_points;
   for (int axis = 0; axis < 3; ++axis)
     tiling.sides[axis] = (axis == tiling.step_axis ? tiling.points : 1) << shifts[axis];
 }
@@ -58,8 +63,7 @@ bool has_chunks(const plan::PointPass& pass, const PointTiling& tiling) {
   for (int axis = 0; axis < pass.rank - 1; ++axis) address_bits |= tiling.axes[axis].stride;
   for (int axis = 0; axis < pass.channels.count; ++axis)
     address_bits |= pass.channels.dim[axis].in_stride;
-  address_bits |=
-      (tiling.axes[pass.rank - 1].last_start + points::capacity_of(pass.method)) * sizeof(float);
+  address_bits |= (tiling.axes[pass.rank - 1].last_start + tiling.taps) * sizeof(float);
   return tiling.is_packed_work && address_bits % chunk_bytes == 0;
 }
 
@@ -68,9 +72,12 @@ bool only_picks(const plan::PointPass& pass, bool is_fixed) {
          pass.rank > 1 && (is_fixed || pass.has_plain_floats());
 }
 
-PointTiling describe(const plan::PointPass& pass, bool is_fixed) {
+/// With `is_raw`, the tiles are those of a `RawBox`.
+PointTiling describe(const plan::PointPass& pass, bool is_fixed, bool is_raw = false) {
   PointTiling tiling{};
-  shape_tiles(pass, is_fixed, tiling);
+  tiling.taps = pass.window_taps();
+  tiling.channels_a_block = 1;
+  shape_tiles(pass, is_fixed, is_raw, tiling);
   const Index step = Index{1} << tiling.step_shift;
   Index reach = 0;
   tiling.out_step = step * pass.out_strides[tiling.step_axis];
@@ -94,8 +101,9 @@ PointTiling describe(const plan::PointPass& pass, bool is_fixed) {
   }
   const DType work = plan::work_dtype(pass.in_type, pass.sums_in_double);
   tiling.is_packed_work = pass.in_type == work &&
-                          tiling.axes[pass.rank - 1].stride == size_of(work) && !pass.moves_bits;
-  tiling.has_first_try = reach <= std::numeric_limits<int>::max() &&
+                          tiling.axes[pass.rank - 1].stride == size_of(work) && !pass.moves_bits &&
+                          !pass.hides_missing();
+  tiling.has_first_try = reach <= std::numeric_limits<int>::max() && !pass.hides_missing() &&
                          (pass.method != Method::nearest || only_picks(pass, is_fixed));
   tiling.has_chunks = has_chunks(pass, tiling);
   tiling.a = static_cast<float>(pass.lattice.values.a);
@@ -139,26 +147,55 @@ void launch_all(PointKernel kernel, const plan::PointPass& pass, PointTiling til
   }
 }
 
-bool has_pixels(const plan::PointPass& pass, const PointTiling& tiling) {
-  const plan::Dim channel = pass.channels.dim[0];
-  const auto& [rows, columns, unused] = tiling.axes;
-  return pass.rank == 2 && tiling.has_first_try && pass.method != Method::spline &&
-         pass.in_type == DType::uint8 &&
-         (pass.out_type == DType::uint8 || pass.out_type == DType::float32) &&
+/// Whether it is a linear or cubic sum of small integers, to their own type or to float.
+bool sums_counts(const plan::PointPass& pass) {
+  const double a = std::fabs(pass.lattice.values.a);
+  const bool is_moderate = pass.method == Method::linear ||
+                           (pass.method == Method::cubic && (a == 0 || (a >= 0x1p-10 && a <= 64)));
+  return is_moderate && is_integer(pass.in_type) && !pass.sums_in_double && !pass.hides_missing() &&
+         (pass.out_type == pass.in_type || pass.out_type == DType::float32);
+}
+
+bool has_pixels(const plan::PointPass& pass) {
+  const plan::Dim channel = pass.channels.innermost();
+  return pass.rank == 2 && sums_counts(pass) && pass.in_type == DType::uint8 &&
          (channel.extent == 3 || channel.extent == 4) && channel.in_stride == 1 &&
-         channel.out_stride == size_of(pass.out_type) && columns.stride == channel.extent &&
-         std::abs(rows.stride) >= 4 && rows.last_start >= 2;
+         channel.out_stride == size_of(pass.out_type) &&
+         pass.lattice.axes[1].stride == channel.extent;
+}
+
+bool is_fixed_map(const plan::PointPass& pass) {
+  return pass.positions.kind == Kind::fixed_affine && pass.rank > 1;
+}
+
+/// Returns whether the pass suits a `RawBox`.
+bool run_from_raw_box(const plan::PointPass& pass, const Hardware& gpu, Stream stream) {
+  const bool is_packed = pass.lattice.axes[pass.rank - 1].stride == size_of(pass.in_type);
+  if (!is_fixed_map(pass) || !sums_counts(pass) || !(is_packed || has_pixels(pass))) return false;
+  PointTiling tiling = describe(pass, true, true);
+  if (!plan_raw_box(pass, gpu, tiling)) return false;
+  if (!is_packed) tiling.channels_a_block = static_cast<int>(pass.channels.dim[0].extent);
+  launch_all(raw_box_kernel(pass.rank, tiling.taps), pass, tiling, stream);
+  return true;
+}
+
+void run_quick_lanczos(const plan::PointPass& pass, const Hardware& gpu, Stream stream) {
+  if (pass.rank != 2) return run_lanczos(pass, stream);
+  PointTiling tiling = describe(pass, is_fixed_map(pass));
+  plan_box(pass, is_fixed_map(pass), gpu, tiling);
+  if (tiling.box_floats == 0) return run_lanczos(pass, stream);
+  launch_all(lanczos_box_kernel(is_fixed_map(pass)), pass, tiling, stream);
 }
 
 void run_quickly(const plan::PointPass& pass, const Hardware& gpu, Stream stream) {
-  const int taps = points::capacity_of(pass.method);
-  const bool is_fixed = pass.positions.kind == Kind::fixed_affine && pass.rank > 1;
+  if (run_from_raw_box(pass, gpu, stream)) return;
+  const int taps = pass.window_taps();
+  const bool is_fixed = is_fixed_map(pass);
   const bool is_plain = pass.has_plain_floats() && !pass.sums_in_double;
   PointTiling tiling = describe(pass, is_fixed);
   const bool picks = only_picks(pass, is_fixed);
   if (!picks) plan_box(pass, is_fixed, gpu, tiling);
-  const Index blocks =
-      pass.points[0] * pass.points[1] * pass.points[2] / (tuned::threads * tiling.points);
+  const Index blocks = pass.count() / (tuned::threads * tiling.points);
   const Index spread =
       pass.channels.dim[0].extent * blocks / (tuning::fewest_blocks * gpu.multiprocessors);
   tiling.channels_a_block =
@@ -169,7 +206,8 @@ void run_quickly(const plan::PointPass& pass, const Hardware& gpu, Stream stream
       pass.channels.dim[0].extent == 1) {
     return launch_all(image_point_kernel(), pass, tiling, stream);
   }
-  if ((is_fixed || is_plain) && has_pixels(pass, tiling)) {
+  if ((is_fixed || is_plain) && has_pixels(pass) && tiling.has_first_try &&
+      std::abs(tiling.axes[0].stride) >= 4 && tiling.axes[0].last_start >= 2) {
     tiling.channels_a_block = static_cast<int>(pass.channels.dim[0].extent);
     return launch_all(pixel_point_kernel(is_fixed, taps), pass, tiling, stream);
   }
@@ -179,7 +217,7 @@ void run_quickly(const plan::PointPass& pass, const Hardware& gpu, Stream stream
              pass, tiling, stream);
 }
 
-/// The quick kernels take one axis of channels, so the longest is left to them.
+/// The quick kernels take one axis of channels: the colours of large images, or else the longest.
 void for_each_run_of_channels(const plan::PointPass& pass,
                               const std::function<void(const plan::PointPass&)>& run) {
   if (pass.channels.count == 1) return run(pass);
@@ -187,7 +225,8 @@ void for_each_run_of_channels(const plan::PointPass& pass,
   plan::PointPass inner = pass;
   const auto* const longest = std::ranges::max_element(
       pass.channels.dim, pass.channels.dim + pass.channels.count, {}, &plan::Dim::extent);
-  const Index axis = longest - pass.channels.dim;
+  const bool takes_colours = has_pixels(pass) && pass.count() >= tuned::fewest_points_a_launch;
+  const Index axis = takes_colours ? pass.channels.count - 1 : longest - pass.channels.dim;
   inner.channels = inner.sample_channels = {};
   inner.channels.add(std::exchange(outer.channels.dim[axis], {}));
   inner.sample_channels.add(std::exchange(outer.sample_channels.dim[axis], {}));
@@ -211,8 +250,12 @@ void run_points(const plan::PointPass& pass, int device, Stream stream) {
     return for_each_run_of_channels(
         pass, [&](const plan::PointPass& run) { run_quickly(run, hardware(device), stream); });
   }
-  if (plan::has_quick_lanczos(pass)) return run_lanczos(pass, stream);
-  const Index count = pass.points[0] * pass.points[1] * pass.points[2] * pass.channels.elements();
+  if (plan::has_quick_lanczos(pass)) {
+    return for_each_run_of_channels(pass, [&](const plan::PointPass& run) {
+      run_quick_lanczos(run, hardware(device), stream);
+    });
+  }
+  const Index count = pass.count() * pass.channels.elements();
   launch(pass.sums_in_double ? general_kernel<double> : general_kernel<float>,
          folded_grid(1, divide_up(count, tuned::threads)), tuned::threads, 0, stream, pass, count);
 }

@@ -7,11 +7,11 @@
 namespace gridlerp::cuda {
 
 /// The room between two opposite faces of a tile that a map has turned, widened by the windows.
-/// The column of samples at y and x from the tile's corner crosses it over a range of z.
+/// A line of samples along one axis crosses it over a range, whose middle moves with the line's
+/// place along the other two.
 struct Slab {
   float middle = 0;
-  float per_y = 0;
-  float per_x = 0;
+  float per_step[2] = {};
   float half_depth = 1e9F;
 };
 
@@ -42,6 +42,7 @@ struct PointTiling {
   Index fixed_reach[3][2];
 
   plan::QuickAxis axes[3];
+  int taps;
   /// Positions from the first up to the second have their windows inside.
   float inside[3][2];
   /// Whether to try without edges first, which counts in elements: the strides, and the way from
@@ -49,7 +50,7 @@ struct PointTiling {
   bool has_first_try;
   int element_strides[3];
   int to_starts;
-  /// The box's strides where the host could choose them; otherwise zero.
+  /// The box's strides, in its own units, where the host could choose them; otherwise zero.
   int box_strides[2];
   Slab slabs[3];
   /// The first channel, the channels from there, and how many a block takes.
@@ -128,6 +129,7 @@ template <int Rank, class Position>
 class StoredPoints {
  public:
   static constexpr int most = tuning::points::stored;
+  /// In an image, only a Lanczos window is wide enough to pay for finding the bounds.
   static constexpr bool can_bound = Rank == 3 && sizeof(Position) == 4;
 
   __device__ __forceinline__ StoredPoints(const plan::PointPass& pass, const PointTiling& tiling,

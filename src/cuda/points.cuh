@@ -68,14 +68,17 @@ struct Weighed {
   }
 
   template <class In, bool IsPacked>
-  __device__ __forceinline__ Work sum(const char* in, const PointTiling& tiling) const {
+  __device__ __forceinline__ Work sum(const char* in, const PointTiling& tiling,
+                                      Work mark = 0) const {
     Index strides[Rank];
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis)
       strides[axis] = IsPacked && axis == Rank - 1 ? sizeof(In) : tiling.axes[axis].stride;
     const char* const first = first_in(in, tiling);
     return points::contract_inside(weights, strides, [&](Index offset) {
-      return widen<Work>(same_bits<In>(__ldg(reinterpret_cast<const BitsOf<In>*>(first + offset))));
+      const Work sample =
+          widen<Work>(same_bits<In>(__ldg(reinterpret_cast<const BitsOf<In>*>(first + offset))));
+      return IsPacked ? sample : plan::nan_if_equal(sample, mark);
     });
   }
 
@@ -148,7 +151,9 @@ __device__ __forceinline__ unsigned sum_directly(const plan::PointPass& pass,
       } else {
         visit_served_by<Work>(pass.in_type, [&]<class In>(In /*in*/) {
           if constexpr (plan::has_quick_reader<Work, In>)
-            sum_each([&](const auto& one) { return one.template sum<In, false>(in, tiling); });
+            sum_each([&](const auto& one) {
+              return one.template sum<In, false>(in, tiling, static_cast<Work>(pass.mark));
+            });
         });
       }
       bool is_plain = true;
@@ -210,6 +215,21 @@ constexpr int blocks_for(Promise promise, int rank, int taps, int work_bytes) {
                                    : tuning::points::blocks(rank, work_bytes);
 }
 
+/// For a thread that has all its points.
+__device__ __forceinline__ void fill_points(const plan::PointPass& pass, const PointTiling& tiling,
+                                            int channels, char* out) {
+  const float fill[] = {tiling.fill_as_float, tiling.fill_as_float, tiling.fill_as_float,
+                        tiling.fill_as_float};
+#pragma unroll 1
+  for (int channel = 0; channel < channels; ++channel) {
+    char* const first = out + channel * pass.channels.dim[0].out_stride;
+#pragma unroll 1
+    for (int point = 0; point < tiling.points; point += 4)
+      store_sums(pass.out_type, pass.fill, fill, 4, first + point * tiling.out_step,
+                 tiling.out_step);
+  }
+}
+
 /// Returns whether that has made all of the thread's points.
 template <int Rank, int Taps, class Source, Promise Given>
 __device__ __forceinline__ bool try_without_edges(const plan::PointPass& pass,
@@ -218,7 +238,7 @@ __device__ __forceinline__ bool try_without_edges(const plan::PointPass& pass,
   const int channels = min(tiling.channels_a_block, tiling.channels - stroll.channel);
   constexpr bool may_have_box = Given == Promise::nothing && Source::can_bound &&
                                 (Taps == 4 || std::is_same_v<Source, FixedPoints<Rank>>);
-  Box<Rank, Taps> box;
+  Box<Rank> box;
   bool has_box = false;
   if constexpr (may_have_box)
     has_box = tiling.box_floats != 0 &&
@@ -234,16 +254,7 @@ __device__ __forceinline__ bool try_without_edges(const plan::PointPass& pass,
   }
   if (!stays_inside) {
     if (!source.is_all_fill(tiling)) return false;
-    const float fill[] = {tiling.fill_as_float, tiling.fill_as_float, tiling.fill_as_float,
-                          tiling.fill_as_float};
-#pragma unroll 1
-    for (int channel = 0; channel < channels; ++channel) {
-      char* const first = out + channel * pass.channels.dim[0].out_stride;
-#pragma unroll 1
-      for (int point = 0; point < tiling.points; point += 4)
-        store_sums(pass.out_type, pass.fill, fill, 4, first + point * tiling.out_step,
-                   tiling.out_step);
-    }
+    fill_points(pass, tiling, channels, out);
     return true;
   }
   if constexpr (may_have_box) {
@@ -294,7 +305,10 @@ PointKernel pixel_point_kernel(bool is_fixed, int taps);
 PointKernel pick_point_kernel(bool is_fixed, int rank);
 PointKernel fixed_point_kernel(int rank, int taps);
 PointKernel any_point_kernel(int rank, int taps, bool in_double);
+PointKernel raw_box_kernel(int rank, int taps);
+PointKernel lanczos_box_kernel(bool is_fixed);
 
+/// Without a box.
 void run_lanczos(const plan::PointPass& pass, Stream stream);
 void load_lanczos();
 

@@ -7,20 +7,38 @@
 namespace gridlerp::cuda {
 
 /// Writes the first `count` of `sums`, `step` bytes apart.
+template <class Out, class Work, int Count>
+__device__ __forceinline__ void store_each(const Fill& fill, const Work (&sums)[Count], int count,
+                                           char* to, Index step) {
+#pragma unroll
+  for (int k = 0; k < Count; ++k) {
+    if (k < count) store(to, narrow<Out>(sums[k], fill));
+    to += step;
+  }
+}
+
+/// The same for a type that is known only at run time.
 template <class Work, int Count>
 __device__ __forceinline__ void store_sums(DType dtype, const Fill& fill, const Work (&sums)[Count],
                                            int count, char* to, Index step) {
-  const auto store_as = [&](auto out) {
-#pragma unroll
-    for (int k = 0; k < Count; ++k) {
-      if (k < count) store(to, narrow<decltype(out)>(sums[k], fill));
-      to += step;
-    }
-  };
+  const auto store_as = [&](auto out) { store_each<decltype(out)>(fill, sums, count, to, step); };
   if (dtype == dtype_of<Work>()) {
     store_as(Work{});
   } else {
     visit_served_by<Work>(dtype, store_as);
+  }
+}
+
+/// Writes neighbouring sums, none of which is NaN.
+template <class Out, int Count>
+__device__ __forceinline__ void store_finite(const float (&sums)[Count], char* to) {
+#pragma unroll
+  for (int k = 0; k < Count; ++k) {
+    if constexpr (std::is_integral_v<Out>) {
+      store(to + k * sizeof(Out), round_to<Out>(sums[k]));
+    } else {
+      store(to + k * sizeof(Out), sums[k]);
+    }
   }
 }
 

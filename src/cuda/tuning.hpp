@@ -99,6 +99,22 @@ constexpr Index loader_shift = 3;
 
 }  // namespace walk
 
+namespace banded {
+
+constexpr int threads = 256;
+constexpr int blocks = 3;
+/// A thread makes this many neighbouring outputs of this many lines.
+constexpr int outputs = 8;
+constexpr int lines = 4;
+constexpr Index fewest_taps = 9;
+constexpr Index widest_window = 48;
+constexpr Index longest_axis = 1 << 18;
+/// Groups of output rows a block.
+constexpr Index most_groups = 32;
+constexpr Index shared_bytes = 74 << 10;
+
+}  // namespace banded
+
 namespace tiled {
 
 constexpr int threads = 256;
@@ -134,14 +150,16 @@ constexpr Index fewest_rows = 48;
 namespace counts {
 
 constexpr int threads = 128;
-constexpr int blocks = 8;
+constexpr GRIDLERP_HD int blocks(bool blocked) {
+  return blocked ? 5 : 8;
+}
 /// Input columns a lane, and the bytes of them that it has in flight.
 constexpr int columns = 16;
 constexpr int bytes_together = 64;
 /// Output rows a block, and those that a thread sums along x at once.
 constexpr int rows = 8;
 constexpr int rows_together = 8;
-constexpr int most_taps = 16;
+constexpr int most_taps = 96;
 
 }  // namespace counts
 
@@ -170,6 +188,18 @@ constexpr GRIDLERP_HD int pixel_blocks(int taps) {
   return taps == 2 ? 5 : 4;
 }
 constexpr int lanczos_blocks = 4;
+/// With a box of small integers: blocks, points made together, and threads that stage a row.
+constexpr GRIDLERP_HD int raw_blocks(int rank, int taps) {
+  return rank == 2 && taps == 2 ? 5 : 4;
+}
+constexpr GRIDLERP_HD int raw_batch(int rank, int taps, int channels) {
+  return taps == 4 ? 1 : (rank == 2 && channels == 1 ? 4 : 2);
+}
+constexpr GRIDLERP_HD int raw_row_lanes(int rank) {
+  return rank == 2 ? 8 : 2;
+}
+/// Fewer do not fill the card.
+constexpr Index fewest_points_a_launch = 1 << 19;
 /// Channels a block, over which a point's weights are kept.
 constexpr Index channels = 16;
 
@@ -181,6 +211,7 @@ constexpr Index lanczos_shift = 5;
 constexpr Index plane_shift = 6;
 constexpr Index interleaved_shift = 4;
 constexpr Index plane_points = 16;
+constexpr int raw_plane_points = 32;
 constexpr Index volume_shift = 4;
 constexpr Index volume_points = 8;
 constexpr Index linear_volume_points = 16;

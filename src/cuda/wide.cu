@@ -5,6 +5,7 @@
 #include "cuda/staging.cuh"
 #include "cuda/store.cuh"
 #include "cuda/taps.cuh"
+#include "cuda/words.cuh"
 
 namespace gridlerp::cuda {
 namespace {
@@ -22,7 +23,7 @@ struct Tiles {
   Index total_lines;
   /// The maps that this call uses.
   Index maps;
-  /// Of a raw line in bytes, and of a widened one.
+  /// Of a raw line in bytes, and of a widened or unpacked one in `Work`.
   int raw_pitch;
   int pitch;
   /// The exponents of the threads that stage, widen and sum one line.
@@ -145,6 +146,38 @@ class Block {
                                                  threadIdx.x & (lanes - 1), lanes)};
     }
     return static_cast<int>(span.begin * words - first_word) + decoder.offset;
+  }
+
+  /// Turns the staged lines of packed words into lines of uint16, eight words at a time.
+  __device__ __forceinline__ void unpack() const {
+    const int octets = tiles_.pitch * static_cast<int>(sizeof(Work)) / chunk_bytes;
+    const int lanes = 1 << tiles_.loader_shift;
+#pragma unroll 1
+    for (int line = threadIdx.x >> tiles_.loader_shift; line < count_;
+         line += tuned::threads >> tiles_.loader_shift) {
+      const char* const from = raw_ + lines_[line].start;
+#pragma unroll 1
+      for (int octet = threadIdx.x & (lanes - 1); octet < octets; octet += lanes) {
+        Words<12> bytes;
+        bytes.load<Space::shared>(from, 3 * octet);
+        const auto byte = [&](int at) {
+          return __byte_perm(bytes.words[at / 4], 0, 0x4440 + at % 4);
+        };
+        Pack<unsigned, 4> pairs;
+#pragma unroll
+        for (int pair = 0; pair < 4; ++pair) {
+          const unsigned middle = byte(3 * pair + 1);
+          pairs.part[pair] = stages_.decoder.unpack(false, byte(3 * pair), middle) +
+                             (stages_.decoder.unpack(true, byte(3 * pair + 2), middle) << 16U);
+        }
+        reinterpret_cast<Pack<unsigned, 4>*>(widened_)[line * octets + octet] = pairs;
+      }
+    }
+    __syncthreads();
+#pragma unroll 1
+    for (int line = threadIdx.x; line < count_; line += tuned::threads)
+      lines_[line].start = tiles_.lines * tiles_.raw_pitch + line * octets * chunk_bytes;
+    __syncthreads();
   }
 
   /// Slots past a window's taps read on beyond the span, so its last sample is repeated.
@@ -287,6 +320,7 @@ class Block {
     }
     wait_for_chunks();
     __syncthreads();
+    if (stages_.decoder.packing != Packing::none) unpack();
     const auto row_of = [&](int line) { return raw_ + lines_[line].start; };
     if (sizeof(Work) == 4 && tiles_.is_unsigned && tiles_.word_type == DType::uint16) {
       return sum(own, columns, row_of, [&](const char* row, int k, int slot) {
@@ -353,15 +387,14 @@ __global__ void each_output_kernel(const plan::AxisPass pass, const plan::StageV
                               item % stages.padded);
 }
 
-/// The kernel for a table, and its slots. Packed words take too long to read once for each tap.
+/// The kernel for a table, and its slots.
 template <class Work>
-auto wide_kernel_for(const TableView<Work>& table, bool is_packed) {
+auto wide_kernel_for(const TableView<Work>& table) {
   if (!table.blocked) {
     if constexpr (sizeof(Work) == 4) {
       if (table.taps <= 2) return std::pair(&wide_kernel<Work, 2>, 2);
     }
-    const bool widens = is_packed && sizeof(Work) == 4;
-    if (table.taps <= 4 && !widens) return std::pair(&wide_kernel<Work, 4>, 4);
+    if (table.taps <= 4) return std::pair(&wide_kernel<Work, 4>, 4);
     if constexpr (sizeof(Work) == 4) {
       if (table.taps <= 8) return std::pair(&wide_kernel<Work, 8>, 8);
       if (table.taps <= 16) return std::pair(&wide_kernel<Work, 16>, 16);
@@ -377,7 +410,8 @@ template <class Work>
 std::optional<Launch> plan_wide(const plan::AxisPass& pass, int channels,
                                 const plan::StageView<Work>& stages, const DeviceTable<Work>& table,
                                 const Hardware& gpu) {
-  const auto [kernel, slots] = wide_kernel_for(table.view, stages.decoder.packing != Packing::none);
+  const auto [kernel, slots] = wide_kernel_for(table.view);
+  const bool unpacks = stages.decoder.packing != Packing::none && tuned::reads_words(slots);
   const Index most_columns = tuned::threads * (slots == 0 ? 4 : tuned::outputs(slots));
   Tiles tiles{
       .level = std::min(std::max(ceil_log2(std::max<Index>(stages.outputs, 1)), Spans::first_level),
@@ -390,7 +424,9 @@ std::optional<Launch> plan_wide(const plan::AxisPass& pass, int channels,
         staged_pitch(stages.decoder.elements_before(words + 3), size_of(pass.in_type));
     tiles.pitch = static_cast<int>(slots == 0 ? padded(static_cast<int>(samples)) + 1
                                               : samples + (slots - table.view.taps) * channels);
-    if (tuned::reads_words(slots)) tiles.pitch = 0;
+    if (tuned::reads_words(slots))
+      tiles.pitch =
+          unpacks ? static_cast<int>(round_up(2 * (words + 1), chunk_bytes) / sizeof(Work)) : 0;
     return tiles.raw_pitch + tiles.pitch * Index{sizeof(Work)} + Index{sizeof(StagedLine)};
   };
   const auto is_too_long = [&] {
@@ -432,8 +468,8 @@ std::optional<Launch> plan_wide(const plan::AxisPass& pass, int channels,
     address_bits |= pass.lines.dim[axis].out_stride;
   tiles.writes_sums =
       pass.out_type == dtype_of<Work>() && address_bits % (stages.parts * sizeof(Work)) == 0;
-  tiles.is_unsigned =
-      stages.decoder.shift == 0 && stages.decoder.mask == 0xFFFF && stages.decoder.sign == 0;
+  tiles.is_unsigned = stages.decoder.shift == 0 &&
+                      stages.decoder.mask == (unpacks ? 0xFFF : 0xFFFF) && stages.decoder.sign == 0;
   tiles.are_aligned = has_aligned_lines(
       pass, stages.decoder.elements_before(table.view.length * channels * stages.decoder.step));
   tiles.stays_inside = table.spans.stay_inside;
@@ -441,6 +477,7 @@ std::optional<Launch> plan_wide(const plan::AxisPass& pass, int channels,
   tiles.word_type = visit_real(pass.in_type, [&]<class In>(In /*in*/) {
     return std::is_integral_v<In> && sizeof(In) <= 4 ? dtype_of<BitsOf<In>>() : pass.in_type;
   });
+  if (unpacks) tiles.word_type = DType::uint16;
   return [=, kernel = kernel, view = table.view,
           shared_bytes = tiles.lines * bytes_a_line()](Stream stream) {
     launch(kernel, folded_grid(strips, divide_up(of_map, tiles.lines) * tiles.maps), tuned::threads,
@@ -458,7 +495,7 @@ void run_each_output(const plan::AxisPass& pass, const plan::StageView<Work>& st
 
 template <class Work>
 void load_wide(const DeviceTable<Work>& table) {
-  for (const bool is_packed : {false, true}) preload(wide_kernel_for(table.view, is_packed).first);
+  preload(wide_kernel_for(table.view).first);
   preload(each_output_kernel<Work>);
 }
 

@@ -1,6 +1,7 @@
 #include "plan/axis_pass.hpp"
 
 #include <cstdlib>
+#include <utility>
 
 namespace gridlerp::plan {
 namespace {
@@ -69,6 +70,21 @@ int AxisPass::merge_channels() {
   out_stride = run.out_stride;
   lines.drop_innermost();
   return static_cast<int>(run.extent);
+}
+
+void PlanePass::split_channels() {
+  lines.add({channels, in_stride, out_stride});
+  in_stride *= channels;
+  out_stride *= std::exchange(channels, 1);
+}
+
+Addresses PlanePass::input_addresses(Index rows, Index samples) const {
+  Addresses extent = Addresses::of_element(in, in_type);
+  extent.stretch(samples * channels, in_stride);
+  extent.stretch(rows, in_row_stride);
+  for (const Dim& axis : std::span(lines.dim, lines.count))
+    extent.stretch(axis.extent, axis.in_stride);
+  return extent;
 }
 
 Passes<AxisPass> describe_passes(const AxisTable& table, const ConstView& in, const View& out,

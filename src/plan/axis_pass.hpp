@@ -46,6 +46,10 @@ struct PlanePass : AxisPass {
   Index out_row_stride = 0;
   /// Whether x is summed before y.
   bool along_rows_first = true;
+
+  /// Makes each channel a plane of its own.
+  void split_channels();
+  Addresses input_addresses(Index rows, Index samples) const;
 };
 
 /// One pass, or two when the parts of complex data have different fill values.

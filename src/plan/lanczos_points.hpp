@@ -1,4 +1,4 @@
-// Lanczos in an image, for the points whose window is inside. Both back ends run this code.
+// Lanczos at the points whose window is inside. Both back ends run this code.
 #pragma once
 
 #include "plan/point_pass.hpp"
@@ -6,49 +6,74 @@
 namespace gridlerp::plan {
 
 inline bool has_quick_lanczos(const PointPass& pass) {
-  const bool has_reader = pass.in_type == DType::uint8 || pass.in_type == DType::uint16 ||
-                          pass.in_type == DType::float32;
-  return pass.method == Method::lanczos && pass.has_usual_axes() && pass.rank == 2 &&
-         pass.lattice.values.radius <= 4 && has_reader && !pass.sums_in_double &&
-         !pass.byte_swapped && pass.slope_axis < 0 && !pass.nodata.matters();
+  return pass.method == Method::lanczos && pass.has_usual_axes() && pass.rank <= 3 &&
+         pass.has_reader() && !pass.sums_in_double && !pass.byte_swapped && pass.slope_axis < 0 &&
+         !pass.hides_missing();
 }
 
-/// Writes every channel of a point, unless it returns false. The bits are those of `write_point`.
+/// A point's windows, as if the axes before the first were there with one tap.
 template <int Radius>
-GRIDLERP_HD bool try_lanczos(const PointPass& pass, const Place& place, Index channels) {
-  float weights[2][2 * Radius];
-  Index strides[2];
-  Index corner = 0;
-  GRIDLERP_UNROLL
-  for (int axis = 0; axis < 2; ++axis) {
-    const LatticeAxis& along = pass.lattice.axes[axis];
-    const double position = pass.positions.at(axis, along, place);
-    if (!(position >= Radius - 1 && position < static_cast<double>(along.length - Radius)))
-      return false;
-    const double whole = ::floor(position);
-    points::weigh_lanczos_in_float(Radius, static_cast<float>(position - whole), weights[axis]);
-    strides[axis] = along.stride;
-    corner += (static_cast<Index>(whole) + 1 - Radius) * along.stride;
-  }
-  GRIDLERP_NO_UNROLL
-  for (Index channel = 0; channel < channels; ++channel) {
-    const Offsets at = pass.channels.offsets(channel);
-    const auto sum_of = [&]<class In>(In /*in*/, Index step) {
-      const Index steps[] = {strides[0], step};
-      return points::contract_inside(weights, steps,
-                                     [first = pass.in + at.in + corner](Index offset) {
-                                       return widen<float>(load<In>(first + offset));
-                                     });
-    };
-    float sum = 0;
-    if (pass.in_type == DType::float32) {
-      // A step that the compiler knows costs no instructions.
-      sum = strides[1] == sizeof(float) ? sum_of(float{}, sizeof(float))
-                                        : sum_of(float{}, strides[1]);
-    } else {
-      sum = pass.in_type == DType::uint8 ? sum_of(std::uint8_t{}, strides[1])
-                                         : sum_of(std::uint16_t{}, strides[1]);
+class LanczosPoint {
+ public:
+  /// Returns whether the windows are inside.
+  GRIDLERP_HD bool place(const PointPass& pass, const Place& place) {
+    GRIDLERP_NO_UNROLL
+    for (int axis = 0; axis < pass.rank; ++axis) {
+      const LatticeAxis& along = pass.lattice.axes[axis];
+      const auto [index, fraction] =
+          points::split<float>(pass.positions.at(axis, along, place), false);
+      if (index < Radius - 1 || index >= along.length - Radius) return false;
+      points::weigh_lanczos_in_float<Radius>(fraction, weights_[axis + 3 - pass.rank]);
+      corner_ += (index + 1 - Radius) * along.stride;
     }
+    return true;
+  }
+
+  /// `points::contract_inside`, with only a row's taps unrolled.
+  template <class In>
+  GRIDLERP_HD float sum(const PointPass& pass, const char* in) const {
+    const int rank = pass.rank;
+    const LatticeAxis* const axes = pass.lattice.axes;
+    const Index step[] = {axes[rank - 1].stride};
+    float along_row[1][taps];
+    GRIDLERP_UNROLL
+    for (int tap = 0; tap < taps; ++tap) along_row[0][tap] = weights_[2][tap];
+    float total = 0;
+    GRIDLERP_NO_UNROLL
+    for (int z = 0; z < (rank == 3 ? taps : 1); ++z) {
+      const char* row = in + corner_ + z * axes[0].stride;
+      float layer = 0;
+      GRIDLERP_NO_UNROLL
+      for (int y = 0; y < (rank > 1 ? taps : 1); ++y, row += axes[rank == 3 ? 1 : 0].stride) {
+        const float sum = points::contract_inside(
+            along_row, step, [row](Index offset) { return widen<float>(load<In>(row + offset)); });
+        layer = add_finite_tap(layer, rank > 1 ? weights_[1][y] : 1, sum);
+      }
+      total = add_finite_tap(total, rank == 3 ? weights_[0][z] : 1, layer);
+    }
+    return total + 0.0F;
+  }
+
+ private:
+  static constexpr int taps = 2 * Radius;
+
+  float weights_[3][taps];
+  Index corner_ = 0;
+};
+
+/// Writes `channels` of a point, unless it returns false. The bits are those of `write_point`.
+template <int Radius>
+GRIDLERP_HD bool try_lanczos(const PointPass& pass, const Place& place, Range channels) {
+  LanczosPoint<Radius> point;
+  if (!point.place(pass, place)) return false;
+  GRIDLERP_NO_UNROLL
+  for (Index channel = channels.begin; channel < channels.end; ++channel) {
+    const Offsets at = pass.channels.offsets(channel);
+    float sum = 0;
+    visit_real(pass.in_type, [&]<class In>(In /*in*/) {
+      if constexpr (has_quick_reader<float, In>)
+        sum = point.template sum<In>(pass, pass.in + at.in);
+    });
     if (sum != sum) return false;
     store_narrowed(pass.out_type, sum, pass.fill, pass.out + at.out + pass.out_offset(place));
   }

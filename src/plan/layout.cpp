@@ -48,13 +48,10 @@ void Dims::merge() {
 }
 
 Addresses addresses_of(const ConstView& view) {
-  const auto origin = reinterpret_cast<std::uintptr_t>(view.data);
   if (view.shape.elements() == 0) return {};
-  Addresses extent{origin, origin + size_of(view.dtype)};
-  for (int axis = 0; axis < view.shape.rank(); ++axis) {
-    const Index reach = (view.shape[axis] - 1) * view.strides[axis];
-    (reach < 0 ? extent.begin : extent.end) += reach;
-  }
+  Addresses extent = Addresses::of_element(view.data, view.dtype);
+  for (int axis = 0; axis < view.shape.rank(); ++axis)
+    extent.stretch(view.shape[axis], view.strides[axis]);
   return extent;
 }
 

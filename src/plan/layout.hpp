@@ -62,6 +62,14 @@ struct Addresses {
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;
 
+  static Addresses of_element(const void* element, DType dtype) {
+    const auto address = reinterpret_cast<std::uintptr_t>(element);
+    return {address, address + size_of(dtype)};
+  }
+
+  /// Takes in one more axis.
+  void stretch(Index extent, Index stride) { (stride < 0 ? begin : end) += (extent - 1) * stride; }
+
   Index bytes() const { return static_cast<Index>(end - begin); }
   bool overlaps(const Addresses& other) const { return begin < other.end && other.begin < end; }
 };

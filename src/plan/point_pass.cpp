@@ -16,15 +16,20 @@ bool PointPass::has_quick_way() const {
   if (rank > 3 || method == Method::lanczos || method == Method::texture || slope_axis >= 0 ||
       byte_swapped)
     return false;
-  const bool has_reader = visit_real(in_type, [&]<class In>(In /*in*/) {
+  if (hides_missing() && (moves_bits || nodata.is_nan)) return false;
+  return (has_reader() || moves_bits) && has_usual_axes();
+}
+
+bool PointPass::has_reader() const {
+  return visit_real(in_type, [&]<class In>(In /*in*/) {
     return sums_in_double ? has_quick_reader<double, In> : has_quick_reader<float, In>;
   });
-  if (!has_reader && !moves_bits) return false;
-  // The quick way notices a missing sample only if that makes the sum NaN.
+}
+
+bool PointPass::hides_missing() const {
   const bool shows_as_nan =
       method == Method::spline || (nodata.is_nan && !nodata.is_complex && !moves_bits);
-  if (nodata.occurs && !shows_as_nan) return false;
-  return has_usual_axes();
+  return nodata.occurs && !shows_as_nan;
 }
 
 bool PointPass::has_usual_axes() const {

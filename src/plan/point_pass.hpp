@@ -84,6 +84,8 @@ struct PointPass : Operands {
   DType sample_type = DType::float32;
   bool samples_swapped = false;
   Nodata nodata;
+  /// A missing sample's value, or NaN if none has to be looked for.
+  double mark = NAN;
   /// What marks a missing result, and how far back from a sample its real part is.
   Fill marker;
   Index part_offset = 0;
@@ -101,11 +103,16 @@ struct PointPass : Operands {
     return place[0] * out_strides[0] + place[1] * out_strides[1] + place[2] * out_strides[2];
   }
 
+  Index count() const { return points[0] * points[1] * points[2]; }
   int window_taps() const { return plan::window_taps(method, lattice.values.radius); }
   /// Whether the coordinates are float32 positions already.
   bool has_plain_floats() const;
   /// Whether the quick kernels can take the points that are away from all trouble.
   bool has_quick_way() const;
+  /// `has_quick_reader` for the input.
+  bool has_reader() const;
+  /// Whether a sum of the samples as they are could take in a missing one without becoming NaN.
+  bool hides_missing() const;
   /// Whether each axis holds a window, and can be described by a `QuickAxis`.
   bool has_usual_axes() const;
 };
@@ -125,6 +132,12 @@ template <class Work, class In>
 constexpr bool has_quick_reader =
     sizeof(Work) == 4 ? suffices_for<Work, In> && !std::is_same_v<In, std::int8_t>
                       : sizeof(In) >= 4 && std::is_signed_v<In>;
+
+/// Makes a missing sample show in a quick sum.
+template <class Work>
+GRIDLERP_HD Work nan_if_equal(Work sample, Work mark) {
+  return sample == mark ? static_cast<Work>(NAN) : sample;
+}
 
 /// Whether a quick sum of NaN with these weights is the result. It is not if the NaN may have come
 /// from a tap that has no weight, or if it stands for a missing sample.
