@@ -25,6 +25,9 @@ TEST_F(TextFile, OrdinaryFilesGiveTheCleanFilesTable) {
            "# Created by Octave\n% rows: 2\n1.5 -2  # first\n30 4.25\n",
            "Heights, as surveyed; in metres\n\nx,y\n(m),(m)\n1.5,-2\n30,4.25\n",
            ",a,b\n0,1.5,-2\n1,30,4.25\n",
+           ",0,1\n0,1.5,-2\n1,30,4.25\n",
+           "Title,\n,\nx,y\n1.5,-2\n30,4.25\n",
+           "ncols 2\nnrows 2\nxllcorner 10.5\n1.5 -2\n30 4.25\n",
            "\"V1\" \"V2\"\n\"1\" 1.5 -2\n\"2\" 30 4.25\n",
            "Survey of 2 fields\nwest east\n1.5 -2\n30 4.25\n",
        }) {
@@ -37,6 +40,10 @@ TEST_F(TextFile, ASpoiltOrAmbiguousFileNamesTheLine) {
            {"1 2\n\n3\n", "line 3 has 1 values, but line 1 has 2"},
            {"1,2\n3,n/a\n", "line 2 has 'n/a' in column 2"},
            {"1,,3\n4,5,6\n", "line 1 has nothing in column 2"},
+           {"1.5,2\n,\n3,4\n", "line 2 is a row of empty cells"},
+           {";;\n1;2;3\n", "line 1 is a row of empty cells"},
+           {",0,1\n5,2,3\n", "line 1 has nothing in column 1"},
+           {"ncols 6\nnrows 1\n1 2 3\n4 5 6\n", "line 1 has ncols 6, but the table has 3"},
            {"x,y\n1,oops\n3,4\n", "line 2 has 'oops'"},
            {"#DIV/0!\n2\n3\n", "line 1 has '#DIV/0!'"},
            {"ca. 1.5\n2\n3\n", "line 1 has 'ca. 1.5'"},
@@ -84,6 +91,11 @@ TEST_F(TextFile, AMapIsARowAColumnOrANumberedColumn) {
   };
   EXPECT_THAT(error("1 2\n4 5\n7 8\n"), HasSubstr("a 3x2 table"));
   EXPECT_THAT(error("0,0\n1,18\n2,36\n"), HasSubstr("decimal commas"));
+}
+
+TEST_F(TextFile, OnlyTextHasRowNumbersBeforeAMap) {
+  const Array maps = make(DType::float64, {2, 2}, {0, 2.5, 1, 0.5});
+  EXPECT_TRUE(same_bits(read_map(save("maps.npy", maps)), maps));
 }
 
 TEST_F(TextFile, IsWrittenWithTheFewestDigitsThatReadBack) {

@@ -40,7 +40,7 @@ struct LatticeAxis {
     const auto value = static_cast<double>(coordinate);
     if (scale == 0) return value;
     double position = kernels::fused(value - extent.first, scale, 0.0);
-    if (nodes != nullptr) {
+    if (follows_nodes(position)) {
       position = search(value);
     } else if (::fabs(position - ::rint(position)) <= slack) {
       position = ::rint(position);
@@ -53,10 +53,16 @@ struct LatticeAxis {
 
   /// Samples for each unit of the coordinates, at a position.
   GRIDLERP_HD double scale_at(double position) const {
-    if (nodes == nullptr) return scale == 0 ? 1 : scale;
+    if (!follows_nodes(position)) return scale == 0 ? 1 : scale;
     const auto cell =
         static_cast<Index>(::fmin(::fmax(position, 0.0), static_cast<double>(length - 2)));
     return 1 / (nodes[cell + 1] - nodes[cell]);
+  }
+
+  /// Past the ends, a boundary that repeats goes on in even steps.
+  GRIDLERP_HD bool follows_nodes(double position) const {
+    return nodes != nullptr && (boundaries::period(boundary, length) == 0 ||
+                                (position >= 0 && position <= static_cast<double>(length - 1)));
   }
 
   /// Inverts the nodes piecewise linearly, and continues along the end cells.

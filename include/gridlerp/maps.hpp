@@ -26,8 +26,9 @@ std::vector<double> polynomial_positions(const std::vector<double>& coefficients
 std::vector<double> wavelength_positions(const ConstView& wavelengths,
                                          std::optional<Index> count = {}, Stream stream = nullptr);
 
-/// Reads a .npy or text file that holds a row, a column, or a column after one of row numbers, as
-/// OCTproZ's CSV does. The result is flat, unless the file has several maps, a row each.
+/// Reads a .npy or text file that holds a row or a column. In text, a column of row numbers may
+/// come first, as in OCTproZ's CSV. The result is flat, unless the file has several maps, a row
+/// each.
 Array read_map(const std::string& path);
 
 }  // namespace gridlerp

@@ -39,6 +39,8 @@ struct AffineMap {
 /// Turns an image anticlockwise, as it is displayed, about its centre.
 AffineMap rotation(double degrees, Index rows, Index columns);
 
+/// A square matrix leaves every axis in its place. Otherwise the axes of the map's shape stand
+/// where the lowest addressed axis stood.
 void affine(const ConstView& data, const AffineMap& map, const View& out,
             const Options& options = {}, const Addressing& call = {});
 Array affine(const ConstView& data, const AffineMap& map, const Options& options = {},

@@ -14,6 +14,11 @@ GRIDLERP_HD constexpr int capacity_of(Method method) {
   return method == Method::cubic || method == Method::spline ? 4 : 2;
 }
 
+/// The taps along each axis. `radius` is that of Lanczos.
+GRIDLERP_HD constexpr int taps_of(Method method, int radius) {
+  return method == Method::lanczos ? 2 * radius : capacity_of(method);
+}
+
 /// A position as a whole part and the rest. For `nearest` the rest is rounded to 0 or 1.
 template <class Work>
 struct Split {
@@ -167,7 +172,7 @@ GRIDLERP_HD_COLD Window<Work, Capacity> window_at(const LatticeValues& values,
       method == Method::nearest ? Work(rest < 0.5 ? 0 : 1) : static_cast<Work>(rest);
 
   Window<Work, Capacity> window;
-  window.taps = method == Method::lanczos ? 2 * values.radius : capacity_of(method);
+  window.taps = taps_of(method, values.radius);
   if (window.taps == 2) {
     weigh<2>(method, Work(0), fraction, slope, window.weights);
   } else if (method != Method::lanczos) {

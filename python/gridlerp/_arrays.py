@@ -90,7 +90,12 @@ def stacked(rows: Array) -> Array:
     if is_lazy(rows[0]):
         return np.stack(rows)
     library = library_of(rows[0])
-    return rows if library is NUMPY else library.stack(rows)
+    if library is NUMPY:
+        return rows
+    shapes = {tuple(np.shape(row)) for row in rows}
+    if len(shapes) > 1:
+        raise ValueError(f"coordinates has rows of shapes {sorted(shapes)}; give them all one shape")
+    return library.stack(rows)
 
 
 def on_host(array: Array, name: str) -> NDArray[Any]:

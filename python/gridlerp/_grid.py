@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -94,23 +95,23 @@ class Grid:
         given = Operand(data, "data")
         self._extent = _pairs(extent)
         self._nodes = _node_lists(nodes)
-        self._keywords: dict[str, Any] = {
-            "axes": axes,
-            "max_extra_bytes": max_extra_bytes,
-            **options,
-        }
-        self._axes = axes
+        self._axes = axes_of(axes)
         self._method = options.get("method", "linear")
         self._form = (given.view.shape, given.view.dtype)
         self._grid = _core.Grid(
             given.view,
             self._extent,
             [NUMPY.view(along, "nodes") for along in self._nodes],
-            axes_of(axes),
+            self._axes,
             None if max_extra_bytes is None else whole(max_extra_bytes, "max_extra_bytes"),
             native_options(options),
             given.stream,
         )
+        self._keywords: dict[str, Any] = {
+            "axes": self._axes,
+            "max_extra_bytes": max_extra_bytes,
+            **deepcopy(options),
+        }
         # It stands for the data's library and device, without keeping the data alive.
         self._home = Operand(given.library.empty(given.array, (0,), "float32"), "data")
 
@@ -158,7 +159,7 @@ class Grid:
             from gridlerp import _dask
 
             form = self._grid.form(_dask.outline_of(points, "coordinates", out), False)
-            first_axis = min(axis % len(self._form[0]) for axis in axes_of(self._axes) or [0])
+            first_axis = min(axis % len(self._form[0]) for axis in self._axes or [0])
             return _dask.at_points(self, points, form, first_axis)
         if library_of(points) is NUMPY:
             points = self._home.library.from_host(

@@ -74,7 +74,7 @@ def word(value: Any, name: str) -> str:
 
 
 def _number(value: Any, name: str) -> complex | None:
-    if getattr(value, "ndim", None) == 0:
+    if getattr(value, "ndim", None) == 0 and not np.ma.is_masked(value):
         value = value.item()
     if value is None:
         return None

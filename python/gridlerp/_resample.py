@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -93,7 +94,6 @@ class Resampler:
         if positions is None:
             raise TypeError("positions is None, but must be an array")
         self._length = whole(length, "length")
-        self._keywords: dict[str, Any] = {"pad_to": pad_to, "raw": raw, **options}
         self._plan = _core.Resampler(
             views["positions"],
             self._length,
@@ -103,6 +103,7 @@ class Resampler:
             views.get("multiply"),
             None if pad_to is None else whole(pad_to, "pad_to"),
         )
+        self._keywords: dict[str, Any] = {"pad_to": pad_to, "raw": raw, **deepcopy(options)}
 
     @property
     def length(self) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -54,10 +55,11 @@ class Resizer:
         antialias: bool = True,
         **options: Unpack[Options],
     ) -> None:
-        self._arguments = (data_shape, shape, axes, align, antialias)
-        self._options = options
         data = outline(shape_of(data_shape, "data_shape"))
-        self._plan = _plan_for(data, 0, shape, axes, align, antialias, options)
+        how = (shape_of(shape, "shape"), axes_of(axes), align, antialias)
+        self._plan = _plan_for(data, 0, *how, options)
+        self._arguments = (data.shape, *how)
+        self._options = deepcopy(options)
 
     def prepare(self, device: object = "cuda") -> None:
         """Puts the plan on a device now, so that its first call there is as quick as the rest."""

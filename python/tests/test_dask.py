@@ -110,3 +110,16 @@ def test_zarr_to_zarr_on_several_processes(tmp_path):
     expected = gl.resize(DATA, (100, 33), (1, 2), method="spline")
     np.testing.assert_array_equal(zarr.open(tmp_path / "out.zarr")[:], expected, strict=True)
     np.testing.assert_array_equal(sampled, gl.sample(DATA[0], points))
+
+
+def test_a_mask_is_never_read_through():
+    masked = da.from_array(np.ma.masked_array([10.0, 20, 30], [0, 1, 0]), 2)
+    for call in (
+        lambda: gl.sample(masked, [[1]]),
+        lambda: gl.affine(masked, [1]),
+        lambda: gl.Grid(masked),
+        lambda: gl.resize(masked, 5),
+        lambda: gl.sample([1.0], [[5]], fill=np.ma.masked),
+    ):
+        with pytest.raises(TypeError, match="mask"):
+            call()

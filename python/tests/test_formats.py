@@ -198,3 +198,17 @@ def test_help_and_suggestions(program):
         assert f"did you mean '{meant}'" in program.complaint(
             f"resize a.npy b.npy --method {typed}"
         )
+
+
+def test_a_turn_is_anticlockwise_as_a_tiff_is_shown(program):
+    shown = noise((5, 5))
+    bottom_first = (274, "H", 1, 4, True)
+    tifffile.imwrite("in.tif", shown[::-1], extratags=[bottom_first])
+    program("affine in.tif out.tif --rotate 90 --method nearest")
+    np.testing.assert_array_equal(tifffile.imread("out.tif")[::-1], np.rot90(shown))
+
+
+def test_a_full_standard_output_is_an_error(program):
+    np.save("in.npy", noise((2, 2)))
+    with Path("/dev/full").open("w") as full:
+        assert program.start("info in.npy", stdout=full).wait() == 1

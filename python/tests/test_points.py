@@ -181,3 +181,43 @@ def test_the_headers_come_with_the_package():
 def test_bad_arguments_are_named(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+@pytest.mark.parametrize("axes", [(0, 2), (2, 0), (1, 0), (2, 0, 1)])
+def test_a_square_matrix_leaves_every_axis_in_its_place(library, axes):
+    matrix = np.eye(len(axes)) + RANDOM.uniform(-0.1, 0.1, (len(axes),) * 2)
+    shape = (7, 9, 5)[: len(axes)]
+    front = range(len(axes))
+    expected = np.moveaxis(gl.affine(np.moveaxis(VOLUME, axes, front), matrix, 2, shape), front, axes)
+    got = gl.affine(library.give(VOLUME.astype("f4")), matrix, 2, shape, axes)
+    np.testing.assert_allclose(library.take(got), expected, atol=1e-5)
+    np.testing.assert_array_equal(gl.affine(VOLUME, np.eye(len(axes)), axes=axes), VOLUME)
+
+
+@pytest.mark.parametrize("method", ["linear", "cubic"])
+def test_rounded_longitudes_read_their_own_samples(method):
+    longitudes = np.arange(3600, dtype="f4") / np.float32(10)
+    data = np.where(np.arange(3600) % 2, np.nan, np.arange(3600))
+    grid = gl.Grid(data, nodes=[longitudes], boundary="periodic", method=method)
+    np.testing.assert_array_equal(grid([longitudes[::2]]), data[::2])
+    ramp = gl.Grid(np.arange(3600.0), nodes=[longitudes], boundary="periodic", method=method)
+    np.testing.assert_allclose(ramp([[370.05, -710.05]]), [100.5, 99.5], atol=1e-3)
+
+
+@pytest.mark.parametrize(("nodata", "dtype"), [(-9999, "f2"), (2**31 - 1, "f4"), (1e-60, "f4")])
+def test_a_nodata_that_the_output_would_turn_into_another_number_is_refused(nodata, dtype):
+    with pytest.raises(ValueError, match=r"nodata is .* cannot hold"):
+        gl.sample([1.0, nodata], [[1]], nodata=nodata, dtype=dtype)
+
+
+@pytest.mark.parametrize("nodata", [1e20, -999.9, -3.40282e38, -3.4028234663852886e38])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_usual_marks_fit_in_float32(nodata, dtype):
+    data = np.array([1, nodata], dtype)
+    assert gl.sample(data, [[0.25, 1]], nodata=nodata, dtype="f4").tolist() == [1, np.float32(nodata)]
+
+
+def test_rows_of_coordinates_must_agree(library):
+    rows = [library.give(np.zeros(size, "f4")) for size in (2, 3)]
+    with pytest.raises(ValueError, match="coordinates"):
+        gl.sample(library.give(np.zeros((4, 4), "f4")), rows)

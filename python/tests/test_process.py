@@ -105,3 +105,14 @@ def test_docstring_examples():
     results = [doctest.testmod(module, extraglobs={"np": np}) for module in ours]
     assert sum(result.attempted for result in results) > 5
     assert not any(result.failed for result in results)
+
+
+def test_a_pickled_plan_has_the_arguments_that_it_was_made_with():
+    shape, axes, boundary = [2], [0], ["periodic"]
+    data = np.arange(4.0)
+    resizer = gl.Resizer((4,), shape, axes, boundary=boundary)
+    grid = gl.Grid(data, axes=axes, boundary=boundary)
+    resampler = gl.Resampler([3.5], 4, boundary=boundary)
+    shape[0], axes[0], boundary[0] = 9, 1, "clamp"
+    for plan, argument in ((resizer, data), (grid, [[3.5]]), (resampler, data)):
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(plan))(argument), plan(argument))

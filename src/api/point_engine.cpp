@@ -163,10 +163,8 @@ plan::Passes<plan::PointPass> Field::describe(const View& out, int point_rank,
 }
 
 bool Field::needs_double(DType output) const {
-  // Every tap of every axis rounds; as for the tables, so many of them could exceed the bound.
-  constexpr int most_float_roundings = 32;
-  const int taps = plan::window_taps(options.method, options.radius);
-  return plan::needs_double(samples.dtype, output) || rank() * taps > most_float_roundings;
+  const int roundings = rank() * points::taps_of(options.method, options.radius);
+  return plan::needs_double(samples.dtype, output) || !plan::float_meets_bound(roundings, options);
 }
 
 Shape Field::addressed_shape() const {

@@ -10,7 +10,6 @@ namespace gridlerp {
 namespace {
 
 // Beyond this, a double cannot tell neighbouring samples apart.
-constexpr Index longest_line = Index{1} << 52;
 
 /// Flat data seen as `lines` rows.
 template <class AnyView>
@@ -30,7 +29,7 @@ struct Resampler::State : api::LinePlan {
 Resampler::Resampler(const ConstView& positions, Index length, const Options& options,
                      const Stages& stages, Stream stream) {
   plan::check_options(options, 1, "resample");
-  if (length < 1 || length > longest_line) {
+  if (length < 1 || length > plan::longest_axis) {
     fail("length is ", length, ", but a line must have from 1 to 2^52 samples");
   }
   plan::Rows maps = api::read_table(positions, stream, "positions");

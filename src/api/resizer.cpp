@@ -12,7 +12,6 @@
 namespace gridlerp {
 namespace {
 
-constexpr Index longest_axis = Index{1} << 52;
 constexpr double longest_short_window = 8;
 
 /// One pass: of one addressed axis, or of two at once. They go by their number among the addressed.
@@ -46,7 +45,7 @@ struct Resizer::State {
     for (int number = 0; number < shape.rank(); ++number) {
       const int axis = how.axes[number];
       from.push_back(data[axis]);
-      if (shape[number] < 0 || std::max(shape[number], data[axis]) > longest_axis) {
+      if (shape[number] < 0 || std::max(shape[number], data[axis]) > plan::longest_axis) {
         fail("shape has ", shape[number], " for axis ", axis, "; a size must be from 0 to 2^52");
       }
       if (data[axis] == 0 && shape[number] != 0) {

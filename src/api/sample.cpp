@@ -1,5 +1,8 @@
 #include "gridlerp/sample.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "api/arguments.hpp"
 #include "api/point_engine.hpp"
 #include "plan/affine.hpp"
@@ -16,6 +19,32 @@ api::Field field_for(const ConstView& data, const Shape& coordinates, const Opti
 api::Field field_for(const ConstView& data, const AffineMap& map, const Options& options,
                      const std::vector<int>& axes) {
   return {data, options, axes, std::ssize(map.matrix), "matrix, with a row for each axis,"};
+}
+
+/// Where each axis of the field's output stands in that of `map`. With an output axis for each
+/// addressed one, they stay in their places. `map` gets its columns in that order.
+std::vector<int> place_axes(const api::Field& field, AffineMap& map) {
+  const int rank = field.output_shape(map.shape).rank();
+  std::vector<int> places(rank);
+  std::iota(places.begin(), places.end(), 0);
+  if (map.shape.rank() != field.rank()) return places;
+  std::ranges::stable_partition(
+      places.begin() + std::ranges::min(field.axes), places.end(),
+      [&](int axis) { return std::ranges::count(field.axes, axis) != 0; });
+  const AffineMap given = map;
+  for (int column = 0; column < field.rank(); ++column) {
+    const auto to = static_cast<int>(
+        std::ranges::count_if(field.axes, [&](int axis) { return axis < field.axes[column]; }));
+    map.shape[to] = given.shape[column];
+    for (int row = 0; row < field.rank(); ++row) map.matrix[row][to] = given.matrix[row][column];
+  }
+  return places;
+}
+
+Shape placed(const Shape& shape, const std::vector<int>& places) {
+  Shape result = shape;
+  for (int axis = 0; axis < shape.rank(); ++axis) result[places[axis]] = shape[axis];
+  return result;
 }
 
 ConstView outline(const Shape& shape) {
@@ -47,15 +76,23 @@ Array sample(const ConstView& data, const ConstView& coordinates, const Options&
 
 Shape affine_shape(const Shape& data, const AffineMap& map, const std::vector<int>& axes) {
   const api::Field field = field_for(outline(data), map, {}, axes);
-  return field.output_shape(plan::complete(map, field.addressed_shape()).shape);
+  AffineMap complete = plan::complete(map, field.addressed_shape());
+  const std::vector<int> places = place_axes(field, complete);
+  return placed(field.output_shape(complete.shape), places);
 }
 
 void affine(const ConstView& data, const AffineMap& map, const View& out, const Options& options,
             const Addressing& call) {
   api::Field field = field_for(data, map, options, call.axes);
-  const AffineMap complete = plan::complete(map, field.addressed_shape());
-  api::check_arrays(data, out, field.output_shape(complete.shape), call.stream);
-  api::read_once(field, out, call.stream, [&] { field.read(complete, out, call.stream); });
+  AffineMap complete = plan::complete(map, field.addressed_shape());
+  const std::vector<int> places = place_axes(field, complete);
+  View gathered = out;
+  gathered.shape = field.output_shape(complete.shape);
+  api::check_arrays(data, out, placed(gathered.shape, places), call.stream);
+  for (int axis = 0; axis < out.shape.rank(); ++axis)
+    gathered.strides[axis] = out.strides[places[axis]];
+  api::read_once(field, gathered, call.stream,
+                 [&] { field.read(complete, gathered, call.stream); });
 }
 
 Array affine(const ConstView& data, const AffineMap& map, const Options& options,

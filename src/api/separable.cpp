@@ -11,10 +11,6 @@
 namespace gridlerp::api {
 namespace {
 
-/// Float sums meet the error bound while all the passes together round this many times. A blocked
-/// sum rounds about as badly as half a block.
-constexpr int most_float_roundings = 32;
-
 plan::Arithmetic choose_arithmetic(std::span<const Leg> legs, const Options& options, DType in,
                                    DType out) {
   plan::Arithmetic arithmetic;
@@ -22,11 +18,10 @@ plan::Arithmetic choose_arithmetic(std::span<const Leg> legs, const Options& opt
   int roundings = 0;
   for (const Leg& leg : legs) {
     arithmetic.in_double |= leg.table().needs_double;
+    // A blocked sum rounds about as badly as half a block.
     roundings += leg.table().blocked ? sums::block_taps / 2 : leg.table().taps;
   }
-  // A spline's bound is ten times as wide.
-  arithmetic.in_double |=
-      roundings > most_float_roundings * (options.method == Method::spline ? 10 : 1);
+  arithmetic.in_double |= !plan::float_meets_bound(roundings, options);
   arithmetic.moves_bits =
       options.method == Method::nearest && plan::must_move_bits(real_part(in), real_part(out));
   arithmetic.fill = plan::resolve_fill(options, out);

@@ -42,7 +42,10 @@ void run(const Arguments& given) {
          given.degrees ? "" : "; a matrix file has no last row of 0 ... 0 1");
   }
   const std::vector<int> axes = image_axes(input, given.axes, count);
-  if (given.degrees) map = rotation(*given.degrees, sizes[axes[0]], sizes[axes[1]]);
+  if (given.degrees) {
+    const double sense = input.meaning.is_shown_mirrored() ? -1 : 1;
+    map = rotation(sense * *given.degrees, sizes[axes[0]], sizes[axes[1]]);
+  }
   map.shape = given.shape;
   if (given.shape.rank() == 0 && std::ssize(map.matrix[0]) != count) {
     throw io::FileError(

@@ -125,7 +125,7 @@ Job point_job(const io::Stored& input, const Options& options, const Shape& out_
               std::function<void(const ConstView& in, const View& out)> work) {
   // A tap at a point takes about this many times as long as one of a table.
   constexpr double slowness = 8;
-  const double taps = std::pow(points::capacity_of(options.method), rank);
+  const double taps = std::pow(points::taps_of(options.method, options.radius), rank);
   Piece whole{io::whole_box(input.view.shape), on_device(std::move(work))};
   return {input,
           options,

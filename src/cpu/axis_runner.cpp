@@ -65,7 +65,8 @@ plan::Footprint AxisRunner::footprint() const {
           table_.picks.data(),
           table_.taps,
           1,
-          table_.taps};
+          table_.taps,
+          table_.rises};
 }
 
 }  // namespace gridlerp::cpu

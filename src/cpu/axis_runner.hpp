@@ -3,7 +3,7 @@
 
 #include "core/lazy.hpp"
 #include "cpu/kernels.hpp"
-#include "plan/repair_pass.hpp"
+#include "plan/footprint.hpp"
 
 namespace gridlerp::cpu {
 

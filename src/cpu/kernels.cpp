@@ -13,6 +13,9 @@
 #include "cpu/tuning.hpp"
 #include "gridlerp/cpu.hpp"
 #include "plan/lanczos_points.hpp"
+#include "plan/patches.hpp"
+#include "plan/quick_points.hpp"
+#include "plan/write_point.hpp"
 
 // Equal bits need a fused multiply-add, so the sets without one share the portable code.
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))

@@ -3,7 +3,9 @@
 #include "core/integer.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cpu/tuning.hpp"
+#include "plan/patches.hpp"
 #include "plan/texture_pass.hpp"
+#include "plan/write_point.hpp"
 
 namespace gridlerp::cpu {
 

@@ -1,5 +1,6 @@
 #include "cpu/stages.hpp"
 
+#include "core/integer.hpp"
 #include "cpu/thread_pool.hpp"
 #include "gridlerp/cpu.hpp"
 

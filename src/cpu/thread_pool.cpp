@@ -15,15 +15,11 @@
 
 #include "core/integer.hpp"
 #include "core/message.hpp"
+#include "cpu/tuning.hpp"
 #include "gridlerp/cpu.hpp"
 
 namespace gridlerp {
 namespace {
-
-// Waking a thread takes about as long as this many elements.
-constexpr Index smallest_share = 1 << 16;
-// More ranges than threads, so that one slow core does not hold up the rest.
-constexpr Index ranges_per_thread = 8;
 
 std::atomic<int> chosen_threads{0};
 
@@ -137,14 +133,14 @@ void set_num_threads(int count) {
 
 void cpu::parallel_for(Index count, Index item_cost,
                        const std::function<void(Index, Index)>& work) {
-  const Index smallest_step = divide_up(smallest_share, std::max<Index>(item_cost, 1));
+  const Index smallest_step = divide_up(tuning::smallest_share, std::max<Index>(item_cost, 1));
   const Index shares = count / smallest_step;
   const Index threads = shares < 2 ? 1 : std::min<Index>(shares, num_threads());
   if (threads == 1) {
     if (count > 0) work(0, count);
     return;
   }
-  const Index step = std::max(smallest_step, divide_up(count, threads * ranges_per_thread));
+  const Index step = std::max(smallest_step, divide_up(count, threads * tuning::ranges_per_thread));
   Job job{work, count, step, static_cast<int>(threads - 1)};
   pool().run(job);
   if (job.failure) std::rethrow_exception(job.failure);

@@ -5,6 +5,14 @@
 
 namespace gridlerp::cpu::tuning {
 
+/// Waking a thread takes about as long as this many elements.
+constexpr Index smallest_share = 1 << 16;
+/// More ranges than threads, so that one slow core does not hold up the rest.
+constexpr Index ranges_per_thread = 8;
+
+/// About the elements that a tile of the pass for missing samples looks at.
+constexpr Index repair_tile_cost = 4096;
+
 /// Lines that share each load of a weight vector.
 constexpr int lines_together = 4;
 

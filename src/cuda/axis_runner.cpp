@@ -147,7 +147,8 @@ void AxisRunner::run(const plan::PlanePass& pass, const AxisRunner& x, int devic
 
 plan::Footprint AxisRunner::footprint(int device) const {
   const TableView<double>& view = on<double>(device).view;
-  return {view.first, view.weights, view.fill_weights, view.picks, 1, view.outputs, view.taps};
+  return {view.first, view.weights, view.fill_weights, view.picks,
+          1,          view.outputs, view.taps,         table_.rises};
 }
 
 }  // namespace gridlerp::cuda

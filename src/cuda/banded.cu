@@ -65,15 +65,15 @@ __device__ __forceinline__ void multiply(const float* weights, int slots, Sums& 
   }
 }
 
-/// The outputs of `group`.
+/// The outputs of `group`, in the first `used` lines.
 template <class Read>
-__device__ __forceinline__ void sum_group(const Axis& axis, const Fill& fill, int group,
+__device__ __forceinline__ void sum_group(const Axis& axis, const Fill& fill, int group, int used,
                                           const float* weights, Sums& sums, Read read) {
   multiply<false>(weights, axis.slots, sums, read);
   // A sample that is not finite spoils all the outputs of its line, so the first speaks for them.
   float all = 0;
 #pragma unroll
-  for (int line = 0; line < lines; ++line) all += sums[line][0];
+  for (int line = 0; line < lines; ++line) all += line < used ? sums[line][0] : 0;
   if (!sums::is_finite(all)) multiply<true>(weights, axis.slots, sums, read);
 #pragma unroll
   for (int k = 0; k < outputs; ++k) {
@@ -162,17 +162,17 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks)
   stage_weights(y, first_group.y, groups.y, y_weights);
   const int lane = threadIdx.x % warp;
   const int own = min(static_cast<int>(threadIdx.x) / warp, groups.x - 1);
-  const float* const window = tile + x.starts[first_group.x + own] - corner.x;
+  const float* const window = tile + lane * tiles.pitch + x.starts[first_group.x + own] - corner.x;
   wait_for_chunks();
   __syncthreads();
 
   Sums sums;
-  sum_group(x, pass.fill, first_group.x + own, x_weights + own * x.slots * outputs, sums,
-            [&](int slot, auto& samples) {
+  sum_group(x, pass.fill, first_group.x + own, (size.y - lane + warp - 1) / warp,
+            x_weights + own * x.slots * outputs, sums, [&](int slot, auto& samples) {
 #pragma unroll
               for (int k = 0; k < lines; ++k) {
                 samples[k] = *reinterpret_cast<const Pack<float, 4>*>(
-                    window + min(lane + k * warp, size.y - 1) * tiles.pitch + slot);
+                    window + k * warp * tiles.pitch + slot);
               }
             });
   __syncthreads();
@@ -194,8 +194,8 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks)
     const auto column_of = [&](int k) {
       return lane % across + (k / 2 * 2 + (k % 2 ^ turn)) * across;
     };
-    sum_group(y, pass.fill, first_group.y + group, y_weights + group * y.slots * outputs, sums,
-              [&](int slot, auto& samples) {
+    sum_group(y, pass.fill, first_group.y + group, lines, y_weights + group * y.slots * outputs,
+              sums, [&](int slot, auto& samples) {
 #pragma unroll
                 for (int at = 0; at < 4 * lines; ++at) {
                   samples[at % lines].part[at / lines] =

@@ -5,7 +5,7 @@
 namespace gridlerp::cuda {
 namespace {
 
-constexpr int threads = 256;
+constexpr int threads = tuning::direct::threads;
 
 template <class Bits>
 __global__ void copy_elements(plan::CopyPass pass, Index count) {

@@ -9,8 +9,6 @@
 namespace gridlerp::cuda {
 namespace {
 
-constexpr Index warp = 32;
-
 /// Fills in `tiling`, unless the map jumps about so much that staging would not pay.
 template <class Work>
 void add_tiling(const plan::AxisTable& table, const std::vector<plan::Window>& windows,

@@ -17,8 +17,6 @@
 
 namespace gridlerp::cuda {
 
-constexpr int warp = 32;
-
 /// `wanted` blocks a multiprocessor, or as many as it has threads for, which is fewest on Turing.
 constexpr GRIDLERP_HD int blocks_that_fit([[maybe_unused]] int threads, int wanted) {
 #if __CUDA_ARCH__ == 750

@@ -121,8 +121,9 @@ void plan_table(PointTiling& tiling) {
   tiling.has_first_try = false;
 }
 
-Index room_for_box(const plan::PointPass& pass, const Hardware& gpu) {
-  return std::min(pass.rank == 3 ? tuned::volume_box_bytes : tuned::plane_box_bytes,
+Index room_for_box(const plan::PointPass& pass, bool is_large, const Hardware& gpu) {
+  const Index in_plane = is_large ? tuned::large_plane_box_bytes : tuned::plane_box_bytes;
+  return std::min(pass.rank == 3 ? tuned::volume_box_bytes : in_plane,
                   gpu.most_shared_bytes - 1024);
 }
 
@@ -144,7 +145,7 @@ void plan_box(const plan::PointPass& pass, bool is_fixed, const Hardware& gpu,
   const bool has_box = is_fixed || (pass.has_plain_floats() && tiling.taps >= 4);
   const bool is_read = is_lanczos || (tiling.has_first_try && pass.out_type == DType::float32);
   if (!has_box || pass.points[1] == 1 || !is_read) return;
-  const Index room = room_for_box(pass, gpu);
+  const Index room = room_for_box(pass, is_lanczos, gpu);
   if (!is_fixed) {
     tiling.box_floats = static_cast<int>(room / sizeof(float));
     return;
@@ -165,7 +166,7 @@ bool plan_raw_box(const plan::PointPass& pass, const Hardware& gpu, PointTiling&
   const Index width = box_sizes(pass, tiling)[2] * pixel + chunk_bytes - 1;
   const Index pitch = width + ((tiling.axes[pass.rank - 2].stride - width) & (chunk_bytes - 1));
   choose_strides(pass, {{tiling.axes[0].stride, static_cast<int>(pitch), pixel}, sizeof(float)},
-                 room_for_box(pass, gpu), tiling);
+                 room_for_box(pass, true, gpu), tiling);
   if (tiling.box_floats == 0) return false;
   tiling.box_floats += 2 * chunk_bytes / sizeof(float);
   if (pass.rank == 3) find_slabs(pass, 2, 1, tiling);

@@ -206,6 +206,11 @@ class RawBox : public BoxShape<Rank> {
     char* const memory = reinterpret_cast<char*>(box_memory()) +
                          reinterpret_cast<std::uintptr_t>(in + corner) % chunk_bytes;
     if (!is_read) return memory;
+#pragma unroll
+    for (int axis = 0; axis < Rank; ++axis) {
+      is_clamped_ |= tiling.axes[axis].boundary == Boundary::clamp &&
+                     (bounds.low[axis] < 0 || bounds.high[axis] > tiling.axes[axis].last_start);
+    }
     Index last = corner + pixel;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis)
@@ -255,7 +260,7 @@ class RawBox : public BoxShape<Rank> {
         const int y = row - z * sizes_[1];
         int first = 0;
         int end = sizes_[2];
-        this->template cross_tile<2>(tiling, z, y, first, end);
+        if (!is_clamped_) this->template cross_tile<2>(tiling, z, y, first, end);
         if (first >= end) continue;
         copy(in + Index{z} * tiling.axes[0].stride + Index{y} * tiling.axes[1].stride +
                  first * pixel,
@@ -263,6 +268,9 @@ class RawBox : public BoxShape<Rank> {
       }
     }
   }
+
+  /// Whether the boundary moves some windows out of the tile.
+  bool is_clamped_ = false;
 };
 
 }  // namespace gridlerp::cuda

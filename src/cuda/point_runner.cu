@@ -28,19 +28,24 @@ __global__ void patch_kernel(const GRIDLERP_GRID_CONSTANT Lattice<max_point_rank
   if (index < count) plan::write_patch<Rank>(lattice, index, patches);
 }
 
+/// The points a thread, unless its kernel says otherwise.
+int usual_points(const plan::PointPass& pass, bool is_fixed) {
+  if (!is_fixed) return pass.method == Method::lanczos ? tuned::lanczos_stored : tuned::stored;
+  if (pass.points[0] == 1) return tuned::plane_points;
+  return pass.window_taps() == 2 ? tuned::linear_volume_points : tuned::volume_points;
+}
+
 /// Tiles are patches of the points, and of a volume that a map turns, boxes.
-void shape_tiles(const plan::PointPass& pass, bool is_fixed, bool is_raw, PointTiling& tiling) {
+void shape_tiles(const plan::PointPass& pass, bool is_fixed, bool has_box, PointTiling& tiling) {
   const int thread_shift = ceil_log2(tuned::threads);
   const bool is_volume = is_fixed && pass.points[0] > 1;
-  const bool is_linear = tiling.taps == 2;
-  const Index in_image = pass.method == Method::lanczos ? tuned::lanczos_shift
-                         : is_linear                    ? tuned::stored_shift
-                                                        : tuned::stored_cubic_shift;
+  const Index in_image = has_box
+                             ? tuned::plane_shift
+                             : (tiling.taps == 2 ? tuned::stored_shift : tuned::stored_cubic_shift);
   const Index stored = pass.rank == 3 ? tuned::stored_volume_shift : in_image;
   // Without a box, a squarer warp touches fewer lines of the cache.
-  const Index mapped = has_interleaved_channels(pass) && !is_raw && pass.method != Method::lanczos
-                           ? tuned::interleaved_shift
-                           : tuned::plane_shift;
+  const Index mapped =
+      has_interleaved_channels(pass) && !has_box ? tuned::interleaved_shift : tuned::plane_shift;
   const Index wanted = is_volume ? tuned::volume_shift : (is_fixed ? mapped : stored);
   tiling.x_shift = std::min<int>(pass.rank == 1 ? thread_shift : wanted, ceil_log2(pass.points[2]));
   tiling.x_shift = std::max(tiling.x_shift, thread_shift - ceil_log2(pass.points[1]));
@@ -49,11 +54,6 @@ void shape_tiles(const plan::PointPass& pass, bool is_fixed, bool is_raw, PointT
       pass.points[1] > (1 << shifts[1]) && (pass.rank > 1 || pass.points[2] <= (1 << shifts[2]));
   tiling.step_axis = is_volume ? 0 : (goes_down ? 1 : 2);
   tiling.step_shift = shifts[tiling.step_axis];
-  tiling.points =
-      static_cast<int>(is_volume ? (is_linear ? tuned::linear_volume_points : tuned::volume_points)
-                                 : (is_fixed ? tuned::plane_points : tuned::stored));
-  if (is_raw && !is_volume && !has_interleaved_channels(pass))
-    tiling.points = tuned::raw_plane_points;
   for (int axis = 0; axis < 3; ++axis)
     tiling.sides[axis] = (axis == tiling.step_axis ? tiling.points : 1) << shifts[axis];
 }
@@ -72,12 +72,13 @@ bool only_picks(const plan::PointPass& pass, bool is_fixed) {
          pass.rank > 1 && (is_fixed || pass.has_plain_floats());
 }
 
-/// With `is_raw`, the tiles are those of a `RawBox`.
-PointTiling describe(const plan::PointPass& pass, bool is_fixed, bool is_raw = false) {
+/// `boxed_points` is a thread's points in a kernel that always stages a box, and otherwise 0.
+PointTiling describe(const plan::PointPass& pass, bool is_fixed, int boxed_points = 0) {
   PointTiling tiling{};
   tiling.taps = pass.window_taps();
   tiling.channels_a_block = 1;
-  shape_tiles(pass, is_fixed, is_raw, tiling);
+  tiling.points = boxed_points != 0 ? boxed_points : usual_points(pass, is_fixed);
+  shape_tiles(pass, is_fixed, boxed_points != 0, tiling);
   const Index step = Index{1} << tiling.step_shift;
   Index reach = 0;
   tiling.out_step = step * pass.out_strides[tiling.step_axis];
@@ -172,19 +173,29 @@ bool is_fixed_map(const plan::PointPass& pass) {
 bool run_from_raw_box(const plan::PointPass& pass, const Hardware& gpu, Stream stream) {
   const bool is_packed = pass.lattice.axes[pass.rank - 1].stride == size_of(pass.in_type);
   if (!is_fixed_map(pass) || !sums_counts(pass) || !(is_packed || has_pixels(pass))) return false;
-  PointTiling tiling = describe(pass, true, true);
-  if (!plan_raw_box(pass, gpu, tiling)) return false;
-  if (!is_packed) tiling.channels_a_block = static_cast<int>(pass.channels.dim[0].extent);
-  launch_all(raw_box_kernel(pass.rank, tiling.taps), pass, tiling, stream);
-  return true;
+  const int most = pass.points[0] == 1 ? tuned::raw_plane_points : usual_points(pass, true);
+  // A map that shrinks needs smaller tiles for its boxes to fit.
+  for (int points = most; points >= tuned::fewest_boxed_points; points /= 2) {
+    PointTiling tiling = describe(pass, true, points);
+    if (!plan_raw_box(pass, gpu, tiling)) continue;
+    if (!is_packed) tiling.channels_a_block = static_cast<int>(pass.channels.dim[0].extent);
+    launch_all(raw_box_kernel(pass.rank, tiling.taps), pass, tiling, stream);
+    return true;
+  }
+  return false;
 }
 
 void run_quick_lanczos(const plan::PointPass& pass, const Hardware& gpu, Stream stream) {
-  if (pass.rank != 2) return run_lanczos(pass, stream);
-  PointTiling tiling = describe(pass, is_fixed_map(pass));
-  plan_box(pass, is_fixed_map(pass), gpu, tiling);
-  if (tiling.box_floats == 0) return run_lanczos(pass, stream);
-  launch_all(lanczos_box_kernel(is_fixed_map(pass)), pass, tiling, stream);
+  const bool is_fixed = is_fixed_map(pass);
+  const int most = usual_points(pass, is_fixed);
+  for (int points = most;
+       pass.rank == 2 && points >= (is_fixed ? tuned::fewest_boxed_points : most); points /= 2) {
+    PointTiling tiling = describe(pass, is_fixed, points);
+    plan_box(pass, is_fixed, gpu, tiling);
+    if (tiling.box_floats != 0)
+      return launch_all(lanczos_box_kernel(is_fixed), pass, tiling, stream);
+  }
+  run_lanczos(pass, stream);
 }
 
 void run_quickly(const plan::PointPass& pass, const Hardware& gpu, Stream stream) {

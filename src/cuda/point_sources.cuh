@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/launch.cuh"
-#include "plan/point_pass.hpp"
+#include "plan/quick_points.hpp"
 
 namespace gridlerp::cuda {
 
@@ -125,10 +125,10 @@ struct Bounds {
 };
 
 /// Positions that are all found before any is used. `Position` is float only for plain floats.
-template <int Rank, class Position>
+template <int Rank, class Position, int Most = tuning::points::stored>
 class StoredPoints {
  public:
-  static constexpr int most = tuning::points::stored;
+  static constexpr int most = Most;
   /// In an image, only a Lanczos window is wide enough to pay for finding the bounds.
   static constexpr bool can_bound = Rank == 3 && sizeof(Position) == 4;
 

@@ -6,6 +6,7 @@
 #include "cuda/point_box.cuh"
 #include "cuda/point_pixels.cuh"
 #include "cuda/points_inside.cuh"
+#include "plan/write_point.hpp"
 
 namespace gridlerp::cuda {
 

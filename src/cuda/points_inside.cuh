@@ -4,6 +4,7 @@
 
 #include "cuda/point_sources.cuh"
 #include "cuda/store.cuh"
+#include "plan/patches.hpp"
 
 namespace gridlerp::cuda {
 

@@ -93,9 +93,7 @@ __device__ __forceinline__ unsigned write_with_edges(const plan::PointPass& pass
 }
 
 template <int Rank, int Taps>
-__global__ void __launch_bounds__(tuning::points::threads,
-                                  blocks_that_fit(tuning::points::threads,
-                                                  tuning::points::raw_blocks(Rank, Taps)))
+__global__ void __launch_bounds__(tuning::points::threads, tuning::points::raw_blocks)
     raw_kernel(const GRIDLERP_GRID_CONSTANT plan::PointPass pass,
                const GRIDLERP_GRID_CONSTANT PointTiling tiling) {
   const Share<FixedPoints<Rank>> share(pass, tiling, threadIdx.x);

@@ -1,16 +1,37 @@
 #include "cuda/launch.cuh"
 #include "cuda/runtime.hpp"
+#include "plan/repair_tile.hpp"
 
 namespace gridlerp::cuda {
 namespace {
 
-constexpr int threads = 128;
+constexpr int threads = tuning::repair::threads;
+constexpr int warps = threads / warp;
 
-__global__ void repair_kernel(const GRIDLERP_GRID_CONSTANT plan::RepairPass pass, Index tiles) {
-  if (block_down() >= tiles) return;
-  const plan::RepairTile tile(pass, block_down());
-  if (__syncthreads_or(tile.may_need_repair(threadIdx.x, threads)) == 0) return;
-  for (Index output = threadIdx.x; output < tile.outputs(); output += threads) tile.repair(output);
+/// Each warp looks at one tile, and the whole block then repairs those that need it.
+__global__ void __launch_bounds__(threads, tuning::repair::blocks)
+    repair_kernel(const GRIDLERP_GRID_CONSTANT plan::RepairPass pass, Index tiles) {
+  __shared__ bool has_any[warps];
+  __shared__ bool has_all[warps];
+  const Index first = block_down() * warps;
+  const unsigned own = threadIdx.x / warp;
+  plan::Census found;
+  if (first + own < tiles)
+    found = plan::RepairTile(pass, first + own).census(threadIdx.x % warp, warp);
+  found = {__any_sync(~0U, found.any) != 0, __all_sync(~0U, found.all) != 0};
+  if (threadIdx.x % warp == 0) {
+    has_any[own] = found.any;
+    has_all[own] = found.all;
+  }
+  __syncthreads();
+#pragma unroll 1
+  for (int number = 0; number < warps; ++number) {
+    if (!has_any[number]) continue;
+    const plan::RepairTile tile(pass, first + number);
+#pragma unroll 1
+    for (int output = threadIdx.x, outputs = tile.outputs(); output < outputs; output += threads)
+      tile.repair(output, has_all[number]);
+  }
 }
 
 }  // namespace
@@ -18,7 +39,7 @@ __global__ void repair_kernel(const GRIDLERP_GRID_CONSTANT plan::RepairPass pass
 void repair(const plan::RepairPass& pass, int device, Stream stream) {
   const DeviceScope scope(device);
   const Index tiles = pass.lines.elements() * pass.tiles_a_line();
-  launch(repair_kernel, folded_grid(1, tiles), threads, 0, stream, pass, tiles);
+  launch(repair_kernel, folded_grid(1, divide_up(tiles, warps)), threads, 0, stream, pass, tiles);
 }
 
 void load_repair(int device) {

@@ -3,7 +3,11 @@
 
 #include "gridlerp/portable.hpp"
 
-namespace gridlerp::cuda::tuning {
+namespace gridlerp::cuda {
+
+constexpr int warp = 32;
+
+namespace tuning {
 
 /// The shared memory that every card gives a block without being asked.
 constexpr int shared_bytes = 48 << 10;
@@ -188,10 +192,9 @@ constexpr GRIDLERP_HD int pixel_blocks(int taps) {
   return taps == 2 ? 5 : 4;
 }
 constexpr int lanczos_blocks = 4;
+constexpr int lanczos_stored = 8;
 /// With a box of small integers: blocks, points made together, and threads that stage a row.
-constexpr GRIDLERP_HD int raw_blocks(int rank, int taps) {
-  return rank == 2 && taps == 2 ? 5 : 4;
-}
+constexpr int raw_blocks = 4;
 constexpr GRIDLERP_HD int raw_batch(int rank, int taps, int channels) {
   return taps == 4 ? 1 : (rank == 2 && channels == 1 ? 4 : 2);
 }
@@ -210,17 +213,20 @@ constexpr Index stored_volume_shift = 5;
 constexpr Index lanczos_shift = 5;
 constexpr Index plane_shift = 6;
 constexpr Index interleaved_shift = 4;
-constexpr Index plane_points = 16;
+constexpr int fewest_boxed_points = 8;
+constexpr int plane_points = 16;
 constexpr int raw_plane_points = 32;
 constexpr Index volume_shift = 4;
-constexpr Index volume_points = 8;
-constexpr Index linear_volume_points = 16;
+constexpr int volume_points = 8;
+constexpr int linear_volume_points = 16;
 
 /// From how many points the box that a block reads is staged, and the room for it.
 constexpr Index fewest_staged_points = 4096;
 /// A table this small is staged whole for cubic reads at stored points.
 constexpr Index table_bytes = 32 << 10;
 constexpr Index plane_box_bytes = 44 << 10;
+/// For the kernels that have the registers for only four blocks anyway.
+constexpr Index large_plane_box_bytes = 54 << 10;
 constexpr Index volume_box_bytes = 74 << 10;
 
 }  // namespace points
@@ -260,6 +266,13 @@ constexpr Index shared_bytes = 48 << 10;
 /// Neighbouring lines from which it pays to treat them as the rows of a plane.
 constexpr Index fewest_columns = 96;
 
+namespace repair {
+
+constexpr int threads = 128;
+constexpr int blocks = 8;
+
+}  // namespace repair
+
 namespace direct {
 
 constexpr int threads = 256;
@@ -268,4 +281,5 @@ constexpr int lines = 8;
 
 }  // namespace direct
 
-}  // namespace gridlerp::cuda::tuning
+}  // namespace tuning
+}  // namespace gridlerp::cuda

@@ -33,6 +33,10 @@ struct Meaning {
   std::vector<std::uint16_t> extra_samples{};
   /// The values number the colours of a palette.
   bool holds_labels = false;
+
+  bool is_shown_mirrored() const {
+    return orientation == 2 || orientation == 4 || orientation == 5 || orientation == 7;
+  }
 };
 
 /// An array in a file, or on the host.

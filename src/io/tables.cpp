@@ -57,7 +57,7 @@ ConstView list_along(const ConstView& table, int axis, Index at) {
 }
 
 bool counts_rows(const ConstView& table) {
-  if (table.shape[1] != 2 || is_complex(table.dtype)) return false;
+  if (table.shape[1] != 2) return false;
   const std::vector<double> column = api::read_numbers(list_along(table, 0, 0), nullptr, "the map");
   const auto skips = [](double a, double b) { return b != a + 1; };
   return (column[0] == 0 || column[0] == 1) &&
@@ -75,10 +75,10 @@ Array read_map(const std::string& path) {
   if (map.shape.rank() == 2) {
     if (map.shape[0] == 1) return copy_to({}, list_along(map, 1, 0));
     if (map.shape[1] == 1) return copy_to({}, list_along(map, 0, 0));
+    if (io::format_of(path) == io::Format::npy) return copy_to({}, map);
     if (counts_rows(map)) return copy_to({}, list_along(map, 0, 1));
     // A tall text table is more likely to hold a map in each column, or more than a map.
-    if (io::format_of(path) == io::Format::npy || map.shape[0] < map.shape[1])
-      return copy_to({}, map);
+    if (map.shape[0] < map.shape[1]) return copy_to({}, map);
   }
   throw FileError(
       path,

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <string>
+#include <utility>
 
 namespace gridlerp::io {
 namespace {
@@ -37,12 +38,17 @@ std::vector<TextLine> split_lines(std::string_view text) {
   constexpr std::string_view mark = "\xEF\xBB\xBF";
   while (text.starts_with(mark)) text.remove_prefix(mark.size());
   std::vector<TextLine> lines;
+  Index empty_row = 0;
   for (Index number = 1; !text.empty(); ++number) {
     const std::string_view whole = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(whole.size());
     if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
     const std::string_view line = without_comment(whole);
-    if (!trim(line, " \t,;").empty()) lines.push_back({number, line});
+    if (!trim(line, " \t,;").empty()) {
+      lines.push_back({number, line, std::exchange(empty_row, 0)});
+    } else if (!trim(line).empty() && empty_row == 0) {
+      empty_row = number;
+    }
   }
   return lines;
 }

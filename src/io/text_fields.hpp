@@ -14,6 +14,8 @@ struct TextLine {
   Index number = 0;
   /// Without any comment.
   std::string_view text;
+  /// The number of a row of empty cells between the line before and this one, or 0.
+  Index empty_row_before = 0;
 };
 
 /// The lines that hold more than separators and comments.

@@ -49,8 +49,12 @@ class TableReader {
     const std::span<const TextLine> headings(lines_.begin(), first_row);
     const std::span<const TextLine> rows(first_row, lines_.end());
     const std::size_t columns = fields_of(rows[0]).size();
-    for (const TextLine& line : headings) check_heading(line, columns);
     const TextLine header = headings.empty() ? TextLine{} : headings.back();
+    for (const TextLine& line : headings) {
+      if (esri_entry(line).empty() &&
+          !(line.number == header.number && numbers_columns(line, rows)))
+        check_heading(line, columns);
+    }
     const std::vector<std::string_view> names = fields_of(header);
     check_names_have_values(names.size(), rows[0]);
     const std::size_t labels = has_row_labels(header, rows[0]) ? 1 : 0;
@@ -125,6 +129,10 @@ class TableReader {
 
   void read_row(const TextLine& row, const TextLine& first, std::size_t columns, std::size_t labels,
                 std::vector<double>& values) {
+    if (row.empty_row_before != 0) {
+      fail_at({row.empty_row_before, ""},
+              "is a row of empty cells; write NaN for missing values, or delete the line");
+    }
     const auto fields = fields_of(row);
     if (separator_ == ' ' && row.text.find('\t') != npos) check_tabbed_cells(row);
     for (std::size_t column = labels; column < fields.size(); ++column) {
@@ -151,15 +159,41 @@ class TableReader {
     }
   }
 
-  /// An Esri ASCII grid has a line for each of its properties.
-  static void read_esri_heading(const TextLine& line, Stored& table) {
+  /// pandas numbers the columns and the rows of a plain array from 0.
+  bool numbers_columns(const TextLine& header, std::span<const TextLine> rows) const {
+    const std::vector<std::string_view> names = fields_of(header);
+    for (std::size_t column = 0; column < names.size(); ++column) {
+      if (names[column] != (column == 0 ? "" : std::to_string(column - 1))) return false;
+    }
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      if (fields_of(rows[row])[0] != std::to_string(row)) return false;
+    }
+    return names.size() == fields_of(rows[0]).size();
+  }
+
+  /// An Esri ASCII grid has a line for each of its properties. Returns that one's name, if any.
+  static std::string_view esri_entry(const TextLine& line) {
     const auto words = split_fields(line.text, ' ');
-    if (words.size() != 2) return;
-    const auto is = [&](const char* key) {
-      return strcasecmp(std::string(words[0]).c_str(), key) == 0;
-    };
-    if (is("nodata_value")) table.meaning.nodata = parse_number(words[1]);
-    if (is("cellsize")) table.notes.emplace_back("its georeferencing was dropped from the output");
+    if (words.size() != 2 || !is_number(words[1])) return {};
+    for (const char* key : {"ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter",
+                            "cellsize", "nodata_value"}) {
+      if (strcasecmp(std::string(words[0]).c_str(), key) == 0) return key;
+    }
+    return {};
+  }
+
+  void read_esri_heading(const TextLine& line, Stored& table) const {
+    const std::string_view key = esri_entry(line);
+    if (key.empty()) return;
+    const double value = parse_number(split_fields(line.text, ' ')[1]).value_or(0);
+    if (key == "nodata_value") table.meaning.nodata = value;
+    if (key == "cellsize")
+      table.notes.emplace_back("its georeferencing was dropped from the output");
+    const Index found = table.view.shape[key == "ncols" ? 1 : 0];
+    if ((key == "ncols" || key == "nrows") && value != static_cast<double>(found)) {
+      fail_at(line, concat("has ", key, " ", value, ", but the table has ", found,
+                           "; put each row on one line, and leave none out"));
+    }
   }
 
   /// Lets a line above the table pass as a title or a header, unless it could be a spoilt row.

@@ -9,6 +9,9 @@
 
 namespace gridlerp::plan {
 
+/// Up to here a double holds every sample's number, and the halves between.
+constexpr Index longest_axis = Index{1} << 52;
+
 /// Output j is the sum over t of `weights[j * taps + t]` times the sample `first[j] + t`, plus
 /// `fill_weights[j]` times the fill value. Sample numbers are taken modulo `length`, which is how
 /// a periodic window crosses the end; every other boundary is folded into the weights.

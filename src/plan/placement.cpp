@@ -27,17 +27,19 @@ bool place_nodes(const std::vector<double>& nodes, const std::string& name, Meth
   const double uneven = nodes.size() > 1 ? unevenness(nodes) : 0;
   if (uneven <= 0x1p-51) return false;
   const bool repeats = boundaries::period(axis.boundary, axis.length) != 0;
-  if ((method == Method::nearest || method == Method::linear || method == Method::texture) &&
-      !repeats)
-    return true;
+  const bool can_search =
+      method == Method::nearest || method == Method::linear || method == Method::texture;
+  if (can_search && !repeats) return true;
   // Steps that were meant to be even are off by their own type's rounding, or that of adding up.
   const bool are_floats =
       std::ranges::all_of(nodes, [](double node) { return node == static_cast<float>(node); });
   const double in_samples =
       uneven * std::max(std::fabs(nodes.front()), std::fabs(nodes.back())) * std::fabs(axis.scale);
   if (uneven <= (are_floats ? 0x1p-22 : 0x1p-52 * static_cast<double>(axis.length)) &&
-      in_samples < 0.01)
-    return false;
+      in_samples < 0.01) {
+    if (!can_search) axis.slack += in_samples;  // So that each node still reads its own sample.
+    return can_search;
+  }
   if (repeats) {
     fail(name, " is unevenly spaced, which boundary '", name_of(axis.boundary),
          "' cannot repeat; use clamp, pad, fill or extrapolate there");

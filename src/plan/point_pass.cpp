@@ -42,16 +42,4 @@ bool PointPass::has_usual_axes() const {
   return true;
 }
 
-QuickAxis::QuickAxis(const PointPass& pass, int axis) {
-  const LatticeAxis& along = pass.lattice.axes[axis];
-  const points::Run run(along, pass.method);
-  const int taps = pass.window_taps();
-  to_start = run.margin + 1 - taps / 2;
-  last_start = static_cast<int>(run.length) - taps;
-  length = static_cast<int>(along.length);
-  boundary = along.boundary;
-  slack = static_cast<float>(along.slack + 1e-6);
-  stride = static_cast<int>(run.stride);
-}
-
 }  // namespace gridlerp::plan

@@ -26,10 +26,14 @@ RepairPass describe_repair(const ConstView& in, const View& out, std::span<const
                               .out_stride = out.strides[axis]};
   }
   pass.lines.simplify();
-  // Squarish tiles have the smallest margins.
-  constexpr std::array<Index, 3> sides = {64, 16, 4};
-  for (int inner = 0; inner < std::min<int>(pass.rank, sides.size()); ++inner) {
-    pass.axes[pass.rank - 1 - inner].tile = pass.rank == 1 ? 256 : sides[inner];
+  // Squarish tiles have the smallest margins. These are their sides in the input, the last first.
+  constexpr std::array<std::array<double, 3>, 3> sides = {{{1024}, {120, 32}, {120, 12, 8}}};
+  const int tiled = std::min(pass.rank, 3);
+  for (int inner = 0; inner < tiled; ++inner) {
+    RepairAxis& axis = pass.axes[pass.rank - 1 - inner];
+    const double growth = static_cast<double>(axis.outputs) / static_cast<double>(axis.length);
+    const double side = sides.at(tiled - 1).at(inner);
+    axis.tile = static_cast<Index>(std::clamp(side * growth, std::min(side / 4, 4.0), 2 * side));
   }
   return pass;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "gridlerp/resample.hpp"
-#include "plan/repair_pass.hpp"
+#include "plan/axis_pass.hpp"
+#include "plan/footprint.hpp"
 
 namespace gridlerp::plan {
 

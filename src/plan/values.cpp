@@ -1,6 +1,7 @@
 #include "plan/values.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "core/message.hpp"
@@ -40,16 +41,39 @@ std::optional<ComplexFill> held_as(Scalar value, DType dtype) {
   });
 }
 
+[[noreturn]] void fail_to_hold(Scalar value, DType output, std::string_view name) {
+  fail(name, " is ", value.imag() == 0 ? concat(value.real()) : concat(value), ", which ",
+       name_of(output), " cannot hold; choose another ", name, " or another dtype");
+}
+
 ComplexFill must_hold(Scalar value, DType output, std::string_view name) {
   if (value.imag() != 0 && !is_complex(output)) {
     fail(name, " is complex, but the output is ", name_of(output), "; use a real ", name);
   }
   const std::optional<ComplexFill> held = held_as(value, output);
-  if (!held) {
-    fail(name, " is ", value.imag() == 0 ? concat(value.real()) : concat(value), ", which ",
-         name_of(output), " cannot hold; choose another ", name, " or another dtype");
-  }
+  if (!held) fail_to_hold(value, output, name);
   return *held;
+}
+
+/// One part of what a floating-point type stores.
+double stored_value(const Fill& part, DType dtype) {
+  return load_widened<double>(real_part(dtype), reinterpret_cast<const char*>(&part.bits), false);
+}
+
+/// Whether what a type stores for `value` would be written as `value` again, as a float's 1e20 is.
+bool reads_back(long double value, const Fill& part, DType dtype) {
+  const double stored = stored_value(part, dtype);
+  if (is_integer(dtype) || stored == value || std::isnan(stored)) return true;
+  for (int digits = 0; digits < std::numeric_limits<double>::max_digits10; ++digits) {
+    std::array<char, 32> text{};
+    std::to_chars(text.begin(), text.end(), stored, std::chars_format::scientific, digits);
+    double shortest = 0;
+    std::from_chars(text.begin(), text.end(), shortest);
+    if (const auto again = held_as(Scalar(shortest), real_part(dtype));
+        again && again->real == part)
+      return shortest == static_cast<double>(value);
+  }
+  return false;
 }
 
 }  // namespace
@@ -93,6 +117,14 @@ bool needs_double(DType input, DType output) {
   return !float_suffices(input) || !float_suffices(output);
 }
 
+bool float_meets_bound(int roundings, const Options& options) {
+  constexpr int most_roundings = 32;
+  // A spline's bound is ten times as wide, and the lobes of a sharp cubic magnify each rounding.
+  if (options.method == Method::spline) return roundings <= 10 * most_roundings;
+  const bool is_sharp = options.method == Method::cubic && options.a < -1;
+  return roundings <= (is_sharp ? most_roundings / 4 : most_roundings);
+}
+
 DType work_dtype(DType input, bool in_double) {
   if (is_complex(input)) return in_double ? DType::complex128 : DType::complex64;
   return in_double ? DType::float64 : DType::float32;
@@ -115,6 +147,15 @@ Nodata::Nodata(const Options& options, DType input, DType output) {
   const std::optional<ComplexFill> held = held_as(value, input);
   sample = held.value_or(ComplexFill{});
   result = must_hold(value, output, "nodata");
+  // A result that is marked with another number would no longer count as missing.
+  const auto is_kept = [&](long double part, Fill ComplexFill::* which) {
+    const bool is_input_mark =
+        held && !is_integer(input) &&
+        stored_value(sample.*which, input) == stored_value(result.*which, output);
+    return is_input_mark || reads_back(part, result.*which, output);
+  };
+  if (!is_kept(value.real(), &ComplexFill::real) || !is_kept(value.imag(), &ComplexFill::imaginary))
+    fail_to_hold(value, output, "nodata");
   occurs = held.has_value();
   is_nan = has_nan(value);
   is_complex = gridlerp::is_complex(input);

@@ -18,6 +18,9 @@ void check_output_dtype(DType input, DType output, const Options& options);
 /// Whether sums from `input` to `output` need double precision to meet the error bound.
 bool needs_double(DType input, DType output);
 
+/// Whether sums in float meet the error bound when all the axes together round so many times.
+bool float_meets_bound(int roundings, const Options& options);
+
 /// The type that holds the sums of `input`.
 DType work_dtype(DType input, bool in_double);
 
@@ -45,24 +48,55 @@ struct Nodata {
 
   GRIDLERP_HD bool matters() const { return occurs || fill_is_missing; }
 
+  /// Tells missing samples of type `T`.
   template <class T>
-  GRIDLERP_HD bool marks(const char* element, bool byte_swapped) const {
-    const T real = load<T>(element, byte_swapped);
-    if constexpr (std::is_integral_v<T>) {
-      return occurs && real == static_cast<T>(sample.real.bits);
-    } else {
-      const auto value_of = [](auto bits) {
-        return widen<double>(same_bits<T>(static_cast<BitsOf<T>>(bits)));
-      };
-      const double a = widen<double>(real);
-      const double b = is_complex ? widen<double>(load<T>(element + sizeof(T), byte_swapped)) : 0;
-      if (is_nan) return a != a || b != b;
-      return occurs && a == value_of(sample.real.bits) && b == value_of(sample.imaginary.bits);
+  class Mark {
+   public:
+    GRIDLERP_HD Mark(const Nodata& nodata, bool byte_swapped)
+        : real_(value_of(nodata.sample.real)),
+          imaginary_(value_of(nodata.sample.imaginary)),
+          is_number_(nodata.occurs && !nodata.is_nan),
+          is_nan_(nodata.is_nan),
+          is_complex_(nodata.is_complex),
+          byte_swapped_(byte_swapped) {}
+
+    /// Whether `is` will do for the samples as they are stored.
+    GRIDLERP_HD bool is_plain() const { return !is_complex_ && !byte_swapped_; }
+
+    GRIDLERP_HD bool is(T sample) const { return matches(compared(sample), real_); }
+
+    GRIDLERP_HD bool is_at(const char* element) const {
+      const bool real = is(load<T>(element, byte_swapped_));
+      if (!is_complex_) return real;
+      const bool imaginary =
+          matches(compared(load<T>(element + sizeof(T), byte_swapped_)), imaginary_);
+      return is_nan_ ? real || imaginary : real && imaginary;
     }
-  }
+
+   private:
+    using Value = std::conditional_t<std::is_same_v<T, Float16>, float, T>;
+
+    GRIDLERP_HD static Value compared(T sample) { return static_cast<Value>(sample); }
+    GRIDLERP_HD static Value value_of(const Fill& part) {
+      return compared(same_bits<T>(static_cast<BitsOf<T>>(part.bits)));
+    }
+
+    /// It has no branches, so that a loop over it becomes vectors.
+    GRIDLERP_HD bool matches(Value value, Value mark) const {
+      return (int{is_number_} & int{value == mark}) + (int{is_nan_} & int{value != value}) != 0;
+    }
+
+    Value real_;
+    Value imaginary_;
+    bool is_number_;
+    bool is_nan_;
+    bool is_complex_;
+    bool byte_swapped_;
+  };
 
   GRIDLERP_HD bool marks(DType dtype, const char* element, bool byte_swapped) const {
-    return visit_real(dtype, [&](auto in) { return marks<decltype(in)>(element, byte_swapped); });
+    return visit_real(
+        dtype, [&]<class T>(T /*in*/) { return Mark<T>(*this, byte_swapped).is_at(element); });
   }
 };
 

@@ -19,7 +19,8 @@ def dtype_name(dtype: np.dtype[Any], name: str) -> str:
 def _is_masked(array: Any) -> bool:
     if isinstance(array, list | tuple):
         return any(_is_masked(item) for item in array if not isinstance(item, int | float))
-    return isinstance(array, np.ma.MaskedArray)
+    # A Dask array drops the mask as it is converted, but its `_meta` shows that it has one.
+    return isinstance(getattr(array, "_meta", array), np.ma.MaskedArray)
 
 
 class NumPy(Library):

@@ -1,0 +1,270 @@
+// Finds and redoes the outputs that read a missing sample. Both back ends run this code.
+#pragma once
+
+#include "plan/repair_pass.hpp"
+
+namespace gridlerp::plan {
+
+/// A linear sum in which taps may be missing. With all of them it is the plain sum. Otherwise it is
+/// the mean of the valid ones, less those that only extrapolate.
+struct Renormalised {
+  sums::Total<double> plain;
+  sums::Total<double> weighted;
+  sums::Total<double> weights;
+  bool is_whole = true;
+  /// Whether a sample that can vouch for the result is valid: the nearest or, when shrinking, any.
+  bool has_value = false;
+
+  GRIDLERP_HD void add_missing() { is_whole = false; }
+
+  GRIDLERP_HD void add(double weight, double sample, bool is_positive, bool vouches) {
+    const double term = kernels::fused(weight, sample, 0.0);
+    plain.add(term);
+    if (!is_positive) return;
+    weighted.add(term);
+    weights.add(weight);
+    has_value = has_value || vouches;
+  }
+
+  GRIDLERP_HD double value() const {
+    return is_whole ? plain.value() : weighted.value() / weights.value();
+  }
+};
+
+/// Which of some samples are missing.
+struct Census {
+  bool any = false;
+  bool all = true;
+};
+
+/// Some outputs of one line of a `RepairPass`.
+class RepairTile {
+ public:
+  GRIDLERP_HD RepairTile(const RepairPass& pass, Index number) : pass_(pass) {
+    for (int axis = pass.rank - 1; axis >= 0; --axis) {
+      const RepairAxis& along = pass.axes[axis];
+      const Index tiles = divide_up(along.outputs, along.tile);
+      const Index outer = number < tiles ? 0 : number / tiles;
+      const Index begin = (number - outer * tiles) * along.tile;
+      outputs_[axis] = {begin, std::min(begin + along.tile, along.outputs)};
+      number = outer;
+    }
+    const Offsets line = pass.lines.offsets(number);
+    in_ = pass.in + line.in;
+    out_ = pass.out + line.out;
+  }
+
+  GRIDLERP_HD int outputs() const { return static_cast<int>(volume(outputs_, pass_.rank)); }
+
+  /// Of every `lanes`-th column in reach from `lane` on. When in doubt, some are missing.
+  GRIDLERP_HD Census census(int lane, int lanes) const {
+    Box samples;
+    double taps = 1;
+    double in_reach = 1;
+    bool reads_fill = false;
+    for (int axis = 0; axis < pass_.rank; ++axis) {
+      const RepairAxis& along = pass_.axes[axis];
+      const auto [begin, end] = outputs_[axis];
+      Span& reach = samples[axis] = {along.summed.first[begin], along.summed.first[end - 1]};
+      for (Index output = begin; output < end && !along.summed.rises; ++output) {
+        reach = {std::min(reach.begin, along.summed.first[output]),
+                 std::max(reach.end, along.summed.first[output])};
+      }
+      reach.end += along.summed.taps;
+      for (Index output = begin + lane; output < end && along.summed.fill_weights != nullptr;
+           output += lanes)
+        reads_fill = reads_fill || along.summed.fill_weights[output] != 0;
+      taps *= static_cast<double>(along.summed.taps * (end - begin));
+      in_reach *= static_cast<double>(reach.end - reach.begin);
+    }
+    if (in_reach > 2 * taps || (reads_fill && pass_.nodata.fill_is_missing)) return {true, false};
+    const Census found = census_of(samples, lane, lanes);
+    return {found.any, found.all && !reads_fill};
+  }
+
+  /// Redoes output number `flat` of the tile, if it read a missing sample.
+  GRIDLERP_HD void repair(int flat, bool all_are_missing) const {
+    Place output;
+    Box samples;
+    char* out = out_;
+    bool reads_fill = false;
+    for (int axis = pass_.rank - 1; axis >= 0; --axis) {
+      const auto size = static_cast<int>(outputs_[axis].end - outputs_[axis].begin);
+      output[axis] = outputs_[axis].begin + flat % size;
+      flat /= size;
+      out += output[axis] * pass_.axes[axis].out_stride;
+      if (all_are_missing) continue;
+      const Footprint& summed = pass_.axes[axis].summed;
+      const double fill_weight = summed.weight(output[axis], summed.taps);
+      if (!sums::is_finite(fill_weight)) return;
+      reads_fill = reads_fill || fill_weight != 0;
+      samples[axis] = {summed.first[output[axis]], summed.first[output[axis]] + summed.taps};
+    }
+    if (!all_are_missing && !reads_fill && !census_of(samples, 0, 1).any) return;
+    const auto is_valid = [&](const Tap& tap) { return !is_missing(tap); };
+    if (!all_are_missing && all_taps(&RepairAxis::summed, output, is_valid)) return;
+    GRIDLERP_NO_UNROLL
+    for (int part = 0; part < (pass_.nodata.is_complex ? 2 : 1); ++part)
+      write(output, part, all_are_missing, out + part * size_of(pass_.out_type));
+  }
+
+ private:
+  /// Unlike a `Range`, it is not cleared, which would take longer than the rest of a small job.
+  struct Span {
+    Index begin;
+    Index end;
+  };
+  using Box = std::array<Span, max_rank>;
+  using Place = std::array<Index, max_rank>;
+
+  struct Tap {
+    /// Null for the fill value.
+    const char* element;
+    double weight;
+    /// Whether no axis gave it a negative weight, as extrapolating does.
+    bool is_positive;
+    bool is_nearest;
+  };
+
+  /// Over the first `rank` axes.
+  GRIDLERP_HD static Index volume(const Box& box, int rank) {
+    Index product = 1;
+    for (int axis = 0; axis < rank; ++axis) product *= box[axis].end - box[axis].begin;
+    return product;
+  }
+
+  GRIDLERP_HD bool is_missing(const Tap& tap) const {
+    if (tap.element == nullptr) return pass_.nodata.fill_is_missing;
+    return pass_.nodata.marks(pass_.in_type, tap.element, pass_.byte_swapped);
+  }
+
+  GRIDLERP_HD Census census_of(const Box& samples, int lane, int lanes) const {
+    Census found;
+    const Index layers = volume(samples, pass_.rank - 2);
+    GRIDLERP_NO_UNROLL
+    for (Index layer = 0; layer < layers; ++layer) {
+      const char* plane = in_;
+      Index rest = layer;
+      for (int axis = pass_.rank - 3; axis >= 0; --axis) {
+        const Index size = samples[axis].end - samples[axis].begin;
+        const Index sample = samples[axis].begin + (axis == 0 ? rest : rest % size);
+        plane += boundaries::wrap(sample, pass_.axes[axis].length) * pass_.axes[axis].in_stride;
+        if (axis != 0) rest /= size;
+      }
+      visit_real(pass_.in_type,
+                 [&]<class In>(In /*in*/) { survey<In>(plane, samples, lane, lanes, found); });
+    }
+    return found;
+  }
+
+  /// The last two axes, a few rows at a time so that their loads are in flight together.
+  template <class In>
+  GRIDLERP_HD void survey(const char* plane, const Box& samples, int lane, int lanes,
+                          Census& found) const {
+    constexpr int together = 4;
+    const int last = pass_.rank - 1;
+    const Nodata::Mark<In> mark(pass_.nodata, pass_.byte_swapped);
+    const Span rows = last == 0 ? Span{0, 1} : samples[last - 1];
+    const RepairAxis& down = pass_.axes[last == 0 ? 0 : last - 1];
+    const Index length = pass_.axes[last].length;
+    const Index stride = pass_.axes[last].in_stride;
+    GRIDLERP_NO_UNROLL
+    for (Span left = samples[last]; left.begin < left.end;) {
+      const Index column = boundaries::wrap(left.begin, length);
+      const Index count = std::min(left.end - left.begin, length - column);
+      left.begin += count;
+      GRIDLERP_NO_UNROLL
+      for (Index row = rows.begin; row < rows.end;) {
+        const Index top = boundaries::wrap(row, down.length);
+        const Index height = std::min(std::min(rows.end - row, down.length - top), Index{together});
+        row += height;
+        const char* const corner = plane + top * down.in_stride + column * stride;
+        Index offsets[together];
+        GRIDLERP_ALWAYS_UNROLL
+        for (int k = 0; k < together; ++k) offsets[k] = k < height ? k * down.in_stride : 0;
+        const auto count_with = [&](Index step, auto marks) {
+          Index missing = 0;
+          Index seen = 0;
+          GRIDLERP_NO_UNROLL
+          for (Index at = lane; at < count; at += lanes, seen += together) {
+            int here = 0;
+            GRIDLERP_ALWAYS_UNROLL
+            for (int k = 0; k < together; ++k)
+              here += marks(corner + at * step + offsets[k]) ? 1 : 0;
+            missing += here;
+          }
+          found = {found.any || missing != 0, found.all && missing == seen};
+        };
+        if (stride == sizeof(In) && mark.is_plain()) {
+          count_with(sizeof(In), [&](const char* element) { return mark.is(load<In>(element)); });
+        } else {
+          count_with(stride, [&](const char* element) { return mark.is_at(element); });
+        }
+      }
+    }
+  }
+
+  /// Whether `visit` holds for every tap of nonzero weight, in C order.
+  template <class Visit>
+  GRIDLERP_HD bool all_taps(Footprint RepairAxis::* which, const Place& output, Visit visit) const {
+    std::array<Tap, max_rank + 1> partial;
+    std::array<int, max_rank> next;
+    partial[0] = {in_, 1, true, true};
+    next[0] = 0;
+    for (int axis = 0; axis >= 0;) {
+      const RepairAxis& along = pass_.axes[axis];
+      const Footprint& footprint = along.*which;
+      const int number = next[axis]++;
+      if (number > footprint.taps) {
+        --axis;
+        continue;
+      }
+      const double weight = footprint.weight(output[axis], number);
+      if (weight == 0) continue;
+      const bool is_fill = number == footprint.taps;
+      const Index sample =
+          is_fill ? AxisTable::no_pick
+                  : boundaries::wrap(footprint.first[output[axis]] + number, along.length);
+      const Tap& outer = partial[axis];
+      const Tap tap{
+          is_fill || outer.element == nullptr ? nullptr : outer.element + sample * along.in_stride,
+          outer.weight * weight, outer.is_positive && weight > 0,
+          outer.is_nearest && (along.nearest == nullptr || along.nearest[output[axis]] == sample)};
+      if (axis + 1 < pass_.rank) {
+        partial[++axis] = tap;
+        next[axis] = 0;
+      } else if (!visit(tap)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  GRIDLERP_HD void write(const Place& output, int part, bool all_are_missing, char* to) const {
+    const Fill& fill = part == 0 ? pass_.fill : pass_.imaginary_fill;
+    if (pass_.axes[0].fallback.taps == 0)
+      return store_narrowed(pass_.out_type, not_a_number(), fill, to);
+    const Fill& marker = part == 0 ? pass_.nodata.result.real : pass_.nodata.result.imaginary;
+    if (all_are_missing) return store_fill(pass_.out_type, marker, to);
+    Renormalised sum;
+    all_taps(&RepairAxis::fallback, output, [&](const Tap& tap) {
+      const double value =
+          tap.element == nullptr
+              ? fill.value
+              : load_widened<double>(pass_.in_type, tap.element + part * size_of(pass_.in_type),
+                                     pass_.byte_swapped);
+      is_missing(tap) ? sum.add_missing()
+                      : sum.add(tap.weight, value, tap.is_positive, tap.is_nearest);
+      return true;
+    });
+    sum.has_value ? store_narrowed(pass_.out_type, sum.value(), fill, to)
+                  : store_fill(pass_.out_type, marker, to);
+  }
+
+  const RepairPass& pass_;
+  Box outputs_;
+  const char* in_;
+  char* out_;
+};
+
+}  // namespace gridlerp::plan

@@ -1,0 +1,60 @@
+// The path that serves any point, on either back end.
+#pragma once
+
+#include "gridlerp/point.hpp"
+#include "plan/point_pass.hpp"
+
+namespace gridlerp::plan {
+
+/// The samples of one channel, of a type that is known only at run time.
+template <class Work>
+struct AnySource {
+  const PointPass& pass;
+  const char* summed;
+  const char* samples;
+
+  GRIDLERP_HD Work coefficient(Index offset) const { return load<Work>(summed + offset); }
+  GRIDLERP_HD Work sample(Index offset) const {
+    return load_widened<Work>(pass.sample_type, samples + offset, pass.samples_swapped);
+  }
+  GRIDLERP_HD bool is_missing(Index offset) const {
+    return pass.nodata.marks(pass.sample_type, samples + offset - pass.part_offset,
+                             pass.samples_swapped);
+  }
+};
+
+/// Copies a sample's bits.
+GRIDLERP_HD void move_bits(const Operands& pass, const char* from, char* to) {
+  const auto move = [&](auto bits) {
+    store(to, moved_bits(load<decltype(bits)>(from, pass.byte_swapped), pass));
+  };
+  const Index size = size_of(pass.in_type);
+  if (size == 4) return move(std::uint32_t{});
+  size == 8 ? move(std::uint64_t{}) : move(std::uint16_t{});
+}
+
+/// Writes one channel of any point.
+template <class Work, int Rank, int Capacity>
+GRIDLERP_HD_COLD void write_point(const PointPass& pass, Place place, Index channel) {
+  double positions[Rank];
+  GRIDLERP_NO_UNROLL
+  for (int axis = 0; axis < pass.rank; ++axis)
+    positions[axis] = pass.positions.at(axis, pass.lattice.axes[axis], place);
+  const Offsets at = pass.channels.offsets(channel);
+  const AnySource<Work> source{pass, pass.in + at.in,
+                               static_cast<const char*>(pass.lattice.values.samples) +
+                                   pass.sample_channels.offsets(channel).in};
+  points::Point<Work, Rank, Capacity, AnySource<Work>> point(pass.lattice.values, pass.lattice.axes,
+                                                             pass.rank, positions, source);
+  const auto [value, outcome] = point.evaluate(pass.method, pass.slope_axis);
+  char* const to = pass.out + at.out + pass.out_offset(place);
+  if (outcome != points::Outcome::value) {
+    store_fill(pass.out_type, outcome == points::Outcome::fill ? pass.fill : pass.marker, to);
+  } else if (Index offset = 0; pass.moves_bits && point.is_one_sample(offset)) {
+    move_bits(pass, source.samples + offset, to);
+  } else {
+    store_narrowed(pass.out_type, value, pass.fill, to);
+  }
+}
+
+}  // namespace gridlerp::plan
