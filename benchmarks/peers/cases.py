@@ -133,8 +133,12 @@ CASES += [
     *_sweep("GV", 8192),
     *_sweep("CV", 3000),
     *(
-        Case("CV", "lines", shape, "cubic", "fastest", "uint16")
-        for shape in [(262144, 64), (16, 1_000_000), (1, 2048)]
+        Case(name, "lines", shape, "cubic", "fastest", "uint16")
+        for name, shape in [
+            *(("GV", shape) for shape in [(1_000_000, 64), (4096, 2048), (64, 2048), (1, 2048)]),
+            ("GV", (1, 1_000_000)),
+            *(("CV", shape) for shape in [(262144, 64), (16, 1_000_000), (1, 2048)]),
+        ]
     ),
 ]
 

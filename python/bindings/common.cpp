@@ -15,6 +15,19 @@ void make_view(View* view, std::uintptr_t address, std::string_view dtype, const
   view->byte_swapped = byte_swapped;
 }
 
+/// Of a host array that outlives it. NumPy's own way to its address takes longer than a small call.
+View view_of(nb::handle array, std::string_view dtype, bool byte_swapped) {
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) throw nb::python_error();
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&buffer, PyBuffer_Release);
+  Shape shape;
+  for (int axis = 0; axis < buffer.ndim; ++axis) shape.push_back(buffer.shape[axis]);
+  View view(buffer.buf, parse_dtype(dtype), shape);
+  for (int axis = 0; axis < buffer.ndim; ++axis) view.strides[axis] = buffer.strides[axis];
+  view.byte_swapped = byte_swapped;
+  return view;
+}
+
 /// Whole numbers are read as such, since a double cannot hold every 64-bit one.
 std::optional<Scalar> scalar_of(nb::handle number) {
   if (number.is_none()) return std::nullopt;
@@ -56,6 +69,10 @@ void bind_common(nb::module_& module) {
       .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
            nb::arg().none(), nb::arg(), nb::arg());
 
+  module.def("view_of", view_of);
+  module.def("address_of", [](nb::handle array) {
+    return reinterpret_cast<std::uintptr_t>(view_of(array, "uint8", false).data);
+  });
   module.def("device_number", [](std::string_view name) {
     const Device device = parse_device(name);
     return device.is_cuda() ? device.index() : -1;

@@ -28,6 +28,9 @@ class View:
     @property
     def device(self) -> int: ...
 
+def view_of(buffer: object, dtype: str, byte_swapped: bool, /) -> View: ...
+def address_of(buffer: object, /) -> int: ...
+
 class Options:
     def __init__(
         self,

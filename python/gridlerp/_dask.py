@@ -12,7 +12,7 @@ import numpy as np
 
 from gridlerp import _core
 from gridlerp._arrays import Array, Operand, outline
-from gridlerp._libraries.numpy import dtype_name
+from gridlerp._libraries.numpy import dtype_name, refuse_masked
 
 Range = tuple[int, int]
 
@@ -20,6 +20,7 @@ Range = tuple[int, int]
 def outline_of(array: Array, name: str, out: Array | None) -> _core.View:
     if out is not None:
         raise TypeError("out cannot be used with a Dask array; store the result instead")
+    refuse_masked(array, name)
     if any(isnan(size) for size in array.shape):
         raise ValueError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
     return outline(array.shape, dtype_name(array.dtype, name))

@@ -2,7 +2,6 @@
 
 #include <tuple>
 
-#include "cpu/pick.hpp"
 #include "cpu/tuning.hpp"
 
 namespace gridlerp::cpu {
@@ -52,7 +51,7 @@ bool AxisRunner::can_run(const plan::PlanePass& pass) const {
 }
 
 void AxisRunner::run(const plan::PlanePass& pass, const AxisRunner& x) const {
-  if (pass.moves_bits) return pick(pass, table_, x.table_);
+  if (pass.moves_bits) return kernels().pick(pass, table_, x.table_);
   with_kernels(pass, [&](const auto& kernels) {
     kernels.plane(pass, table_, x.blocks(kernels, pass.channels));
   });

@@ -20,12 +20,14 @@ HWY_NOINLINE void sum_blocks(const BlockTable<Work>& table, const BlockTile& til
   const Index slot_step = How == Reach::diagonal ? 1 : tile.slot_step;
   const Index end = Index{tile.windows} * step;
   const int* start = &table.starts[tile.first_window];
+  const auto* const all_offsets = table.offsets.data();
+  const Index first_output = tile.first_window * step;
   const Work* weights = &table.weights[tile.first_weight];
 
   for (Index at = 0; at < end; at += step, ++start, ahead.first += ahead.step) {
     auto offsets = hn::Zero(offset_tag);
     if constexpr (How != Reach::diagonal) {
-      offsets = hn::Load(offset_tag, &table.offsets[tile.first_window * step + at]);
+      offsets = hn::Load(offset_tag, all_offsets + first_output + at);
     }
     std::array<Vec<Work>, Lines> sums;
     std::array<Totals<Work>, Lines> totals;

@@ -66,7 +66,7 @@ WidenRun<Work> widen_run_for(DType dtype) {
 }
 
 /// `narrow` in every lane, stored at `to`.
-template <class Work, class Out>
+template <class Work, class Out, bool MayBeNan = true>
 HWY_INLINE void store_narrowed(Vec<Work> sums, const Fill& fill, char* to) {
   const Tag<Work> tag;
   if constexpr (std::is_same_v<Out, Work>) {
@@ -76,12 +76,15 @@ HWY_INLINE void store_narrowed(Vec<Work> sums, const Fill& fill, char* to) {
     const auto halves = hn::DemoteTo(hn::Rebind<hwy::float16_t, Tag<Work>>(), sums);
     hn::StoreU(hn::BitCast(bits, halves), bits, reinterpret_cast<std::uint16_t*>(to));
   } else {
-    const hn::Rebind<Out, Tag<Work>> narrow_tag;
-    sums = hn::IfThenElse(hn::IsNaN(sums), hn::Set(tag, static_cast<Work>(fill.value)), sums);
-    // Highway 1.0's own saturation goes wrong on the way to uint8.
-    sums = hn::Min(sums, hn::Set(tag, std::numeric_limits<Out>::max()));
-    hn::StoreU(hn::DemoteTo(narrow_tag, hn::NearestInt(sums)), narrow_tag,
-               reinterpret_cast<Out*>(to));
+    if constexpr (MayBeNan)
+      sums = hn::IfThenElse(hn::IsNaN(sums), hn::Set(tag, static_cast<Work>(fill.value)), sums);
+    sums = hn::Min(hn::Max(sums, hn::Set(tag, std::numeric_limits<Out>::min())),
+                   hn::Set(tag, std::numeric_limits<Out>::max()));
+    // Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits.
+    const auto bits =
+        hn::BitCast(hn::RebindToUnsigned<Tag<Work>>(), hn::Add(sums, hn::Set(tag, 0x1.8p23F)));
+    const hn::Rebind<BitsOf<Out>, Tag<Work>> narrow_tag;
+    hn::StoreU(hn::TruncateTo(narrow_tag, bits), narrow_tag, reinterpret_cast<BitsOf<Out>*>(to));
   }
 }
 

@@ -43,6 +43,7 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 #include "cpu/across.inl"
 #include "cpu/along.inl"
 #include "cpu/direct.inl"
+#include "cpu/pick.inl"
 #include "cpu/plane.inl"
 #include "cpu/points_inside.inl"
 
@@ -52,7 +53,8 @@ template <class Work>
 constexpr KernelsIn<Work> kernels_in{lanes<Work>,  along<Work>, across<Work>,
                                      direct<Work>, plane<Work>, read_points<Work>};
 
-constexpr Kernels all_kernels{instruction_set_name, kernels_in<float>, kernels_in<double>, convert};
+constexpr Kernels all_kernels{instruction_set_name, kernels_in<float>, kernels_in<double>, convert,
+                              pick};
 
 }  // namespace gridlerp::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -29,6 +29,8 @@ struct Kernels {
   KernelsIn<double> in_double;
   /// The plain conversion of uint16 to float with streaming stores: the benchmarks' ceiling.
   void (*convert)(const std::uint16_t* in, float* out, Index count);
+  /// `nearest` in a plane, by moving bits.
+  void (*pick)(const plan::PlanePass&, const plan::AxisTable& y, const plan::AxisTable& x);
 };
 
 /// Those of the instruction set in use.

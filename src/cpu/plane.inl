@@ -40,12 +40,14 @@ class PlaneWorker {
               Index most_samples, Index most_outputs)
       : pass_(pass),
         x_(x),
+        block_bytes_(divide_up(x.length * lanes<Work>, x.outputs) * pass.in_stride),
         has_integers_(is_integer(pass.in_type) && y.fill_weights.empty()),
         widen_run_(widen_run_for<Work>(pass.in_type)),
         narrow_run_(narrow_run_for<Work>(pass.out_type)),
         cache_(y, pass.fill, pass.along_rows_first ? most_outputs : most_samples),
         writer_(pass.out_type, pass.out_stride, pass.out_row_stride, pass.fill, most_outputs,
-                streams_output(pass, x.outputs * y.outputs())),
+                streams_output(pass, x.outputs * y.outputs()),
+                !has_integers_ || !x.fill_weights.empty()),
         samples_(most_samples),
         sums_(most_outputs + lanes<Work>) {}
 
@@ -77,10 +79,10 @@ class PlaneWorker {
     for (const BlockTile& tile : strip.tiles) {
       const auto sum = finite ? sum_blocks_for<Work, 1, false>(x_, tile)
                               : sum_blocks_for<Work, 1, true>(x_, tile);
-      const LookAhead ahead = next_line == nullptr
-                                  ? LookAhead{pass_.in}
-                                  : LookAhead{next_line + tile.first_sample * pass_.in_stride, 0,
-                                              tile.samples * pass_.in_stride / tile.windows};
+      const LookAhead ahead =
+          next_line == nullptr
+              ? LookAhead{pass_.in}
+              : LookAhead{next_line + tile.first_sample * pass_.in_stride, 0, block_bytes_};
       sum(x_, tile, &samples_[tile.first_sample - strip.cover.first_sample], 0,
           {to + tile.first_window * lanes<Work> - strip.first_output}, ahead);
     }
@@ -89,6 +91,8 @@ class PlaneWorker {
 
   const plan::PlanePass& pass_;
   const BlockTable<Work>& x_;
+  /// About the input that a block of outputs moves on by.
+  Index block_bytes_;
   /// Whether sums down the columns are sure to be finite.
   bool has_integers_;
   WidenRun<Work> widen_run_;

@@ -166,7 +166,7 @@ void read_patch(const plan::PointPass& pass, const Patch& patch, Otherwise other
     }
   };
   if constexpr (std::is_same_v<Work, float>) {
-    std::conditional_t<sizeof(Work) == sizeof(float), InsideBatch, void> inside(pass);
+    InsideBatch inside(pass);
     for_each_batch([&](const plan::Place& first, int count)
                        HWY_ATTR { inside.run(first, count, otherwise); });
   } else {

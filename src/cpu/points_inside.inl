@@ -1,10 +1,19 @@
 // A first try at a batch of points, a vector of them at a time. It makes those that are all inside
 // or all the fill value, and leaves the rest to slower code.
 
-class InsideBatch;
+#if HWY_TARGET == HWY_SCALAR
 
-// The portable code does without it, and may lack the operations.
-#if HWY_TARGET != HWY_SCALAR
+/// The portable code does without it, and may lack the operations.
+struct InsideBatch {
+  explicit InsideBatch(const plan::PointPass& /*pass*/) {}
+
+  template <class Otherwise>
+  void run(const plan::Place& first, int count, Otherwise otherwise) {
+    otherwise(first, count);
+  }
+};
+
+#else
 
 class InsideBatch {
  public:
@@ -28,7 +37,7 @@ class InsideBatch {
   /// Writes `count` points along x from `first`, or calls `otherwise(first, count)` for some.
   template <class Otherwise>
   HWY_INLINE void run(const plan::Place& first, int count, Otherwise otherwise) {
-    if (write_ == nullptr || !place(first, count)) return otherwise(first, count);
+    if (write_ == nullptr || !(this->*place_)(first, count)) return otherwise(first, count);
     for (int begin = 0, end = 0; begin < count; begin = end) {
       const plan::Way way = ways_[begin / step];
       while (end < count && ways_[end / step] == way) end = std::min(end + step, count);
@@ -62,11 +71,16 @@ class InsideBatch {
   }
 
   void choose_functions() {
+    place_ = std::array{&InsideBatch::place<1>, &InsideBatch::place<2>, &InsideBatch::place<3>}.at(
+        pass_.rank - 1);
     const bool is_lanczos = pass_.method == Method::lanczos;
     const auto choose = [&]<class In, int Taps>() {
       write_ = std::array{&InsideBatch::sum<In, Taps, 1>, &InsideBatch::sum<In, Taps, 2>,
                           &InsideBatch::sum<In, Taps, 3>, &InsideBatch::sum<In, Taps, 4>}
                    .at(channels_ - 1);
+      if constexpr (Taps == 2) {
+        if (pass_.rank == 2 && channels_ == 1) write_ = &InsideBatch::sum<In, Taps, 1, true>;
+      }
       if constexpr (Taps <= 4) weigh_ = weigh_batch<Taps, float>;
       if constexpr (Taps >= 4) weigh_ = is_lanczos ? weigh_lanczos_batch<Taps / 2> : weigh_;
     };
@@ -87,9 +101,12 @@ class InsideBatch {
   }
 
   /// Finds the points' offsets, and each vector's way. Returns false if they are scattered.
+  template <int Rank>
   HWY_NOINLINE bool place(const plan::Place& first, int count) {
     const hn::RebindToSigned<Tag<float>> ints;
-    for (int axis = 0; axis < pass_.rank; ++axis) {
+    plan::QuickAxis axes[Rank];
+    for (int axis = 0; axis < Rank; ++axis) {
+      axes[axis] = axes_[axis].quick;
       axes_[axis].split(first, count, pass_.method == Method::nearest, starts_[axis],
                         fractions_[axis]);
       for (int point = count; point % step != 0; ++point) {
@@ -101,8 +118,8 @@ class InsideBatch {
       auto offsets = hn::Zero(ints);
       // Its sign is set by any start that is outside.
       auto trouble = hn::Zero(ints);
-      for (int axis = 0; axis < pass_.rank; ++axis) {
-        const plan::QuickAxis& along = axes_[axis].quick;
+      for (int axis = 0; axis < Rank; ++axis) {
+        const plan::QuickAxis& along = axes[axis];
         const auto starts = hn::Load(ints, &starts_[axis][point]);
         trouble = hn::Or(trouble, hn::Or(starts, hn::Sub(hn::Set(ints, along.last_start), starts)));
         offsets = hn::Add(offsets, hn::Mul(starts, hn::Set(ints, along.stride)));
@@ -168,21 +185,35 @@ class InsideBatch {
     return channels_ == 1 ? pass_.out_strides[2] : size_of(pass_.out_type);
   }
 
+  /// Asks for the samples that lie ahead of a vector's.
+  HWY_INLINE void look_ahead(const char* in, int point) const {
+    for (int lane = 0; lane < step; lane += tuning::prefetch_spacing)
+      __builtin_prefetch(in + ahead_ + offsets_[point + lane], 0, 2);
+  }
+
   template <int Bytes>
   bool pick(const char* in, int begin, int end, char* out) {
-    int offsets[size];
-    for (int axis = 0; axis < pass_.rank; ++axis) {
-      for (int point = begin, stride = axes_[axis].quick.stride; point < end; ++point) {
-        offsets[point] =
-            (axis == 0 ? offsets_ : offsets)[point] + (fractions_[axis][point] == 0 ? 0 : stride);
-      }
-    }
-    const char* const ahead = in + ahead_;
-    for (int point = begin; point < end; point += tuning::prefetch_spacing)
-      __builtin_prefetch(ahead + offsets[point], 0, 2);
+    const Tag<float> tag;
+    const hn::RebindToSigned<Tag<float>> ints;
     const Index stride = pass_.out_strides[2];
-    for (int point = begin; point < end; ++point, out += stride)
-      std::memcpy(out, in + offsets[point], Bytes);
+    for (int point = begin; point < end; point += step, out += step * stride) {
+      auto offsets = hn::Load(ints, &offsets_[point]);
+      for (int axis = 0; axis < pass_.rank; ++axis) {
+        const auto stays = hn::Eq(hn::Load(tag, &fractions_[axis][point]), hn::Zero(tag));
+        offsets = hn::Add(offsets, hn::IfThenZeroElse(hn::RebindMask(ints, stays),
+                                                      hn::Set(ints, axes_[axis].quick.stride)));
+      }
+      look_ahead(in, point);
+      if (Bytes == sizeof(int) && stride == Bytes && point + step <= end) {
+        hn::StoreU(hn::GatherOffset(ints, reinterpret_cast<const int*>(in), offsets), ints,
+                   reinterpret_cast<int*>(out));
+        continue;
+      }
+      alignas(cache_line) int each[step];
+      hn::Store(offsets, ints, each);
+      for (int lane = 0, count = std::min(step, end - point); lane < count; ++lane)
+        std::memcpy(out + lane * stride, in + each[lane], Bytes);
+    }
     return true;
   }
 
@@ -206,19 +237,18 @@ class InsideBatch {
     return distance;
   }
 
-  /// `points::contract_inside` in every lane, for every channel.
-  template <class In, int Taps, int Channels>
-  bool sum(const char* in, int begin, int end, char* out) {
+  /// `points::contract_inside` in every lane, for every channel. `IsImage` is for two axes of two
+  /// taps.
+  template <class In, int Taps, int Channels, bool IsImage = false>
+  HWY_FLATTEN bool sum(const char* in, int begin, int end, char* out) {
     const Tag<float> tag;
-    const int last = pass_.rank - 1;
+    const int last = IsImage ? 1 : pass_.rank - 1;
     const Index row_stride = axes_[std::max(last - 1, 0)].quick.stride;
     const Index layer_stride = axes_[0].quick.stride;
-    const char* const ahead = in + ahead_;
     Floats all = hn::Zero(tag);
     for (int at = 0; at < end - begin; at += step) {
       const int* const offsets = &offsets_[begin + at];
-      for (int lane = 0; lane < step; lane += tuning::prefetch_spacing)
-        __builtin_prefetch(ahead + offsets[lane], 0, 2);
+      look_ahead(in, begin + at);
       const auto add = [&](Floats(&sums)[Channels], int axis, int tap, auto term) HWY_ATTR {
         const Floats weights = axis < 0 ? hn::Set(tag, 1) : hn::Load(tag, &weights_[axis][tap][at]);
 #pragma GCC unroll 4
@@ -228,8 +258,7 @@ class InsideBatch {
       Floats totals[Channels] = {};
       for (int z = 0; z < (last == 2 ? Taps : 1); ++z) {
         Floats layer[Channels] = {};
-#pragma GCC unroll 1
-        for (int y = 0; y < (last == 0 ? 1 : Taps); ++y) {
+        const auto add_row = [&](int y) HWY_ATTR {
           const Neighbours<In, Taps * Channels> samples(in + z * layer_stride + y * row_stride,
                                                         offsets);
           Floats row[Channels] = {};
@@ -238,6 +267,13 @@ class InsideBatch {
             add(row, last, x,
                 [&](int channel) HWY_ATTR { return samples[x * Channels + channel]; });
           add(layer, last - 1, y, [&](int channel) HWY_ATTR { return row[channel]; });
+        };
+        if constexpr (IsImage) {
+          add_row(0);
+          add_row(1);
+        } else {
+#pragma GCC unroll 1
+          for (int y = 0; y < (last == 0 ? 1 : Taps); ++y) add_row(y);
         }
         add(totals, last - 2, z, [&](int channel) HWY_ATTR { return layer[channel]; });
       }
@@ -247,8 +283,9 @@ class InsideBatch {
       }
       store_interleaved(totals, sums_ + Index{at} * Channels);
     }
+    if (!hn::AllTrue(tag, hn::Eq(all, all))) return false;
     narrow_run_(sums_, Index{end - begin} * Channels, pass_.fill, out, out_stride());
-    return hn::AllTrue(tag, hn::Eq(all, all));
+    return true;
   }
 
   template <int Channels>
@@ -272,6 +309,7 @@ class InsideBatch {
   int last_offset_ = 0;
   Index ahead_ = 0;
   Write write_ = nullptr;
+  bool (InsideBatch::*place_)(const plan::Place&, int) = nullptr;
   decltype(&weigh_batch<2, float>) weigh_ = nullptr;
   plan::Way ways_[size / step];
   alignas(cache_line) int starts_[3][size];

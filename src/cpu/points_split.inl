@@ -39,9 +39,9 @@ class AxisSplitter {
         return points::split<Work>(load<float>(row + point * sizeof(float)), rounds);
       });
     } else if (from.kind == plan::Positions::Kind::fixed_affine) {
-      split_each([origin = from.fixed_sum(axis_, first), step = from.fixed[axis_][2],
-                  shift = from.extra_bits, rounds](int point) {
-        return plan::FixedPoint{(origin + point * step) >> shift}.split(rounds);
+      split_each([next = from.fixed_sum(axis_, first), step = from.fixed[axis_][2],
+                  shift = from.extra_bits, rounds](int /*point*/) mutable {
+        return plan::FixedPoint{std::exchange(next, next + step) >> shift}.split(rounds);
       });
     } else {
       double positions[tuning::point_batch];

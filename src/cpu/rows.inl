@@ -8,9 +8,28 @@ struct RowTerms {
   Work fill_term = 0;
 };
 
+/// A copy of them that no store can change, and that so stays in registers.
+template <class Work, std::size_t Size>
+struct OwnTerms {
+  std::conditional_t<Size == 0, std::span<const Work* const>, std::array<const Work*, Size>> rows;
+  std::conditional_t<Size == 0, std::span<const Work>, std::array<Work, Size>> weights;
+  Work fill_term;
+};
+
+template <class Work, class Use>
+HWY_INLINE void with_own_terms(const RowTerms<Work>& terms, Use use) {
+  const auto& [rows, weights, fill_term] = terms;
+  if (rows.size() == 2)
+    return use(OwnTerms<Work, 2>{{rows[0], rows[1]}, {weights[0], weights[1]}, fill_term});
+  if (rows.size() != 4) return use(OwnTerms<Work, 0>{rows, weights, fill_term});
+  use(OwnTerms<Work, 4>{{rows[0], rows[1], rows[2], rows[3]},
+                        {weights[0], weights[1], weights[2], weights[3]},
+                        fill_term});
+}
+
 /// `Count` vectors of the sum, from element `at` on.
-template <class Work, int Count>
-HWY_INLINE std::array<Vec<Work>, Count> sum_rows_at(const RowTerms<Work>& terms, Index at) {
+template <class Work, int Count, class Terms>
+HWY_INLINE std::array<Vec<Work>, Count> sum_rows_at(const Terms& terms, Index at) {
   const Tag<Work> tag;
   std::array<Vec<Work>, Count> sums;
   for (auto& sum : sums) sum = hn::Zero(tag);
@@ -35,10 +54,12 @@ void sum_rows(const RowTerms<Work>& terms, Index at, Index end, Work* to) {
   const auto put = [&](Vec<Work> sums, Index place) HWY_ATTR {
     Streamed ? hn::Stream(sums, tag, to + place) : hn::StoreU(sums, tag, to + place);
   };
-  for (; at + count * step <= end; at += count * step) {
-    const auto sums = sum_rows_at<Work, count>(terms, at);
-    for (int part = 0; part < count; ++part) put(sums[part], at + part * step);
-  }
+  with_own_terms(terms, [&](const auto own) HWY_ATTR {
+    for (; at + count * step <= end; at += count * step) {
+      const auto sums = sum_rows_at<Work, count>(own, at);
+      for (int part = 0; part < count; ++part) put(sums[part], at + part * step);
+    }
+  });
   for (; at + step <= end; at += step) put(sum_rows_at<Work, 1>(terms, at)[0], at);
   if (at == end) return;
   alignas(cache_line) std::array<Work, step> rest;
@@ -48,17 +69,20 @@ void sum_rows(const RowTerms<Work>& terms, Index at, Index end, Work* to) {
 
 /// `sum_rows` straight into `count` elements of another type, with no gaps. Memory is asked for the
 /// same stretch of the `next` row meanwhile.
-template <class Work, class Out>
+template <class Work, class Out, bool MayBeNan>
 void sum_rows_as(const RowTerms<Work>& terms, Index count, const Fill fill, char* to, Index next) {
   constexpr int step = lanes<Work>;
   constexpr int together = 4;
   Index at = 0;
-  for (; at + together * step <= count; at += together * step) {
-    prefetch(to + next + at * sizeof(Out), together * step * sizeof(Out));
-    const auto sums = sum_rows_at<Work, together>(terms, at);
-    for (int part = 0; part < together; ++part)
-      store_narrowed<Work, Out>(sums[part], fill, to + (at + part * step) * sizeof(Out));
-  }
+  with_own_terms(terms, [&](const auto own) HWY_ATTR {
+    for (; at + together * step <= count; at += together * step) {
+      prefetch(to + next + at * sizeof(Out), together * step * sizeof(Out));
+      const auto sums = sum_rows_at<Work, together>(own, at);
+      for (int part = 0; part < together; ++part)
+        store_narrowed<Work, Out, MayBeNan>(sums[part], fill,
+                                            to + (at + part * step) * sizeof(Out));
+    }
+  });
   for (; at < count; at += step) {
     const Index place = std::min(at, count - step);
     store_narrowed<Work, Out>(sum_rows_at<Work, 1>(terms, place)[0], fill,
@@ -71,7 +95,7 @@ template <class Work>
 class RowWriter {
  public:
   RowWriter(DType dtype, Index stride, Index row_stride, const Fill& fill, Index longest_row,
-            bool streams)
+            bool streams, bool may_be_nan = true)
       : narrow_run_(narrow_run_for<Work>(dtype)),
         stride_(stride),
         row_stride_(row_stride),
@@ -81,7 +105,9 @@ class RowWriter {
         sums_(writes_sums_ ? 0 : longest_row) {
     visit_served_by<Work>(dtype, [&]<class Out>(Out /*out*/) {
       if constexpr (has_vector_conversion<Out, Work> && !std::is_same_v<Out, Work>) {
-        if (stride == sizeof(Out)) sum_and_narrow_ = sum_rows_as<Work, Out>;
+        if (stride != sizeof(Out)) return;
+        sum_and_narrow_ = may_be_nan ? sum_rows_as<Work, Out, true>
+                                     : sum_rows_as<Work, Out, !std::is_unsigned_v<Out>>;
       }
     });
   }

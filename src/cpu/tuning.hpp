@@ -8,7 +8,7 @@ namespace gridlerp::cpu::tuning {
 /// Waking a thread takes about as long as this many elements.
 constexpr Index smallest_share = 1 << 16;
 /// More ranges than threads, so that one slow core does not hold up the rest.
-constexpr Index ranges_per_thread = 8;
+constexpr Index ranges_per_thread = 32;
 
 /// About the elements that a tile of the pass for missing samples looks at.
 constexpr Index repair_tile_cost = 4096;
@@ -40,7 +40,7 @@ constexpr Index most_channels = 15;
 constexpr Index most_cached_rows = 64;
 
 /// Columns in one strip of a plane, counted in the rows that are kept.
-constexpr Index strip_columns = 2048;
+constexpr Index strip_columns = 1536;
 /// A band of rows starts with none of its rows made, so it is at least this many windows high.
 constexpr Index band_windows = 16;
 constexpr Index fewest_band_rows = 32;

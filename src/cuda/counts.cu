@@ -176,17 +176,17 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Blocked))
 }
 
 auto counts_kernel_for(DType dtype, bool blocked) {
-  const auto for_type = [&]<class In>(In /*in*/) {
-    return blocked ? counts_kernel<In, true> : counts_kernel<In, false>;
-  };
-  return dtype == DType::uint8 ? for_type(std::uint8_t{}) : for_type(std::uint16_t{});
+  if (dtype == DType::uint16) return counts_kernel<std::uint16_t, false>;
+  return blocked ? counts_kernel<std::uint8_t, true> : counts_kernel<std::uint8_t, false>;
 }
 
 }  // namespace
 
 std::optional<Launch> plan_counts(const plan::PlanePass& pass, const DeviceTable<float>& y,
                                   const DeviceTable<float>& x) {
-  const bool is_count = pass.in_type == DType::uint8 || pass.in_type == DType::uint16;
+  // With blocked sums of uint16, rolling.cu is the faster.
+  const bool is_count =
+      pass.in_type == DType::uint8 || (pass.in_type == DType::uint16 && !y.view.blocked);
   if (!is_count || pass.in_stride != size_of(pass.in_type) || pass.byte_swapped ||
       y.view.taps > tuned::most_taps || !y.is_moderate || !y.stays_inside || !x.stays_inside)
     return std::nullopt;

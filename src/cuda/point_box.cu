@@ -145,7 +145,7 @@ void plan_box(const plan::PointPass& pass, bool is_fixed, const Hardware& gpu,
   const bool has_box = is_fixed || (pass.has_plain_floats() && tiling.taps >= 4);
   const bool is_read = is_lanczos || (tiling.has_first_try && pass.out_type == DType::float32);
   if (!has_box || pass.points[1] == 1 || !is_read) return;
-  const Index room = room_for_box(pass, is_lanczos, gpu);
+  const Index room = room_for_box(pass, is_lanczos && is_fixed, gpu);
   if (!is_fixed) {
     tiling.box_floats = static_cast<int>(room / sizeof(float));
     return;

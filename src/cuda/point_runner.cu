@@ -30,7 +30,7 @@ __global__ void patch_kernel(const GRIDLERP_GRID_CONSTANT Lattice<max_point_rank
 
 /// The points a thread, unless its kernel says otherwise.
 int usual_points(const plan::PointPass& pass, bool is_fixed) {
-  if (!is_fixed) return pass.method == Method::lanczos ? tuned::lanczos_stored : tuned::stored;
+  if (!is_fixed) return tuned::stored;
   if (pass.points[0] == 1) return tuned::plane_points;
   return pass.window_taps() == 2 ? tuned::linear_volume_points : tuned::volume_points;
 }
@@ -40,7 +40,7 @@ void shape_tiles(const plan::PointPass& pass, bool is_fixed, bool has_box, Point
   const int thread_shift = ceil_log2(tuned::threads);
   const bool is_volume = is_fixed && pass.points[0] > 1;
   const Index in_image = has_box
-                             ? tuned::plane_shift
+                             ? tuned::lanczos_shift
                              : (tiling.taps == 2 ? tuned::stored_shift : tuned::stored_cubic_shift);
   const Index stored = pass.rank == 3 ? tuned::stored_volume_shift : in_image;
   // Without a box, a squarer warp touches fewer lines of the cache.

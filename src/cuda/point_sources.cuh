@@ -125,10 +125,10 @@ struct Bounds {
 };
 
 /// Positions that are all found before any is used. `Position` is float only for plain floats.
-template <int Rank, class Position, int Most = tuning::points::stored>
+template <int Rank, class Position>
 class StoredPoints {
  public:
-  static constexpr int most = Most;
+  static constexpr int most = tuning::points::stored;
   /// In an image, only a Lanczos window is wide enough to pay for finding the bounds.
   static constexpr bool can_bound = Rank == 3 && sizeof(Position) == 4;
 

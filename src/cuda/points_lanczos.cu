@@ -83,8 +83,7 @@ __global__ void __launch_bounds__(tuning::points::threads, tuning::points::lancz
 }  // namespace
 
 PointKernel lanczos_box_kernel(bool is_fixed) {
-  return is_fixed ? box_kernel<FixedPoints<2>>
-                  : box_kernel<StoredPoints<2, float, tuning::points::lanczos_stored>>;
+  return is_fixed ? box_kernel<FixedPoints<2>> : box_kernel<StoredPoints<2, float>>;
 }
 
 void run_lanczos(const plan::PointPass& pass, Stream stream) {

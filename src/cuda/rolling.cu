@@ -69,14 +69,17 @@ struct Strip {
     char* const out = pass.out + band.corner.out +
                       (band.first_row + row - place) * pass.out_row_stride +
                       outputs.begin * pass.channels * pass.out_stride;
-    sum_staged<tuned::group / 2>(
-        x, pass.fill,
-        StagedRows<Work>{waiting, pitch_of<Work>, place + 1, pass.channels, first_sample}, outputs,
-        [&](int column, int first, const auto& whole) {
-          store_sums(pass.out_type, pass.fill, whole, place + 1 - first,
-                     out + first * pass.out_row_stride + column * pass.out_stride,
-                     pass.out_row_stride);
-        });
+    const StagedRows<Work> rows{waiting, pitch_of<Work>, place + 1, pass.channels, first_sample};
+    const auto write = [&](int column, int first, const auto& whole) {
+      store_sums(pass.out_type, pass.fill, whole, place + 1 - first,
+                 out + first * pass.out_row_stride + column * pass.out_stride, pass.out_row_stride);
+    };
+    // More rows a thread share each weight, but would leave threads idle in a narrow strip.
+    if (sizeof(Work) == 4 && 2 * (outputs.end - outputs.begin) * pass.channels > tuned::threads) {
+      sum_staged<tuned::group>(x, pass.fill, rows, outputs, write);
+    } else {
+      sum_staged<tuned::group / 2>(x, pass.fill, rows, outputs, write);
+    }
     __syncthreads();
   }
 };

@@ -192,14 +192,13 @@ constexpr GRIDLERP_HD int pixel_blocks(int taps) {
   return taps == 2 ? 5 : 4;
 }
 constexpr int lanczos_blocks = 4;
-constexpr int lanczos_stored = 8;
 /// With a box of small integers: blocks, points made together, and threads that stage a row.
 constexpr int raw_blocks = 4;
 constexpr GRIDLERP_HD int raw_batch(int rank, int taps, int channels) {
   return taps == 4 ? 1 : (rank == 2 && channels == 1 ? 4 : 2);
 }
 constexpr GRIDLERP_HD int raw_row_lanes(int rank) {
-  return rank == 2 ? 8 : 2;
+  return rank == 2 ? 4 : 1;
 }
 /// Fewer do not fill the card.
 constexpr Index fewest_points_a_launch = 1 << 19;
@@ -268,8 +267,8 @@ constexpr Index fewest_columns = 96;
 
 namespace repair {
 
-constexpr int threads = 128;
-constexpr int blocks = 8;
+constexpr int threads = 256;
+constexpr int blocks = 3;
 
 }  // namespace repair
 

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 
 from gridlerp import _core
-from gridlerp._libraries.base import HOST, Library, check_rank, refuse_dtype
+from gridlerp._libraries.base import Library, check_rank, refuse_dtype
 
 # By type character, since asking a dtype for its name takes longer than a small call.
 _NAMES = {code: np.dtype(code).name for code in "bBhHiIlLqQefdFD"}
@@ -23,6 +23,13 @@ def _is_masked(array: Any) -> bool:
     return isinstance(getattr(array, "_meta", array), np.ma.MaskedArray)
 
 
+def refuse_masked(array: Any, name: str) -> None:
+    if _is_masked(array):
+        raise TypeError(
+            f"{name} is a masked array; pass {name}.filled(value), with nodata=value for data"
+        )
+
+
 class NumPy(Library):
     """Also takes lists and whatever else NumPy converts."""
 
@@ -37,27 +44,17 @@ class NumPy(Library):
             converted = np.asanyarray(array)
         except ValueError as error:
             raise ValueError(f"{name} is not an array: {error}") from None
-        if _is_masked(converted) or _is_masked(array):
-            raise TypeError(
-                f"{name} is a masked array; pass {name}.filled(value), with nodata=value for data"
-            )
+        refuse_masked(converted, name)
+        refuse_masked(array, name)
         return np.asarray(converted)
 
     def view(self, array: Any, name: str) -> _core.View:
         check_rank(name, array.ndim)
         dtype = array.dtype
-        return _core.View(
-            array.ctypes.data,
-            dtype_name(dtype, name),
-            array.shape,
-            array.strides,
-            False,
-            HOST,
-            not dtype.isnative,
-        )
+        return _core.view_of(array, dtype_name(dtype, name), not dtype.isnative)
 
     def writable_view(self, out: Any) -> _core.View:
-        if not isinstance(out, np.ndarray) or _is_masked(out):
+        if not isinstance(out, np.ndarray) or isinstance(out, np.ma.MaskedArray):
             raise TypeError(f"out is a {type(out).__name__}, but must be a plain NumPy array")
         if not out.flags.writeable:
             raise ValueError("out is read-only; pass a writable array")
@@ -67,7 +64,7 @@ class NumPy(Library):
         return np.empty(shape, dtype)
 
     def address(self, array: Any) -> int:
-        return int(array.ctypes.data)
+        return _core.address_of(array)
 
     def stack(self, rows: Any) -> Any:
         return np.stack(rows)
