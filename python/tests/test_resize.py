@@ -130,3 +130,31 @@ def test_agrees_with_pytorch(shape, theirs, ours, margin):
 def test_too_large_an_output_is_refused_at_once():
     with pytest.raises(MemoryError, match="4000000"):
         gl.resize(IMAGE, (4_000_000, 4_000_000))
+
+
+def heights_with_voids(nodata):
+    """A sea that covers whole tiles, a ragged coast, and single voids inland."""
+    random = np.random.default_rng(3)
+    heights = random.uniform(1, 2, (200, 520)).astype("f4")
+    y, x = np.indices(heights.shape)
+    heights[(x < 300 + 40 * np.sin(y / 9)) | (random.random(heights.shape) < 0.002)] = nodata
+    return heights
+
+
+@pytest.mark.parametrize("nodata", [-9999, np.nan])
+@pytest.mark.parametrize("method", ["linear", "cubic"])
+def test_a_coast_is_refined_as_its_points_are_read(library, method, nodata):
+    heights = library.give(heights_with_voids(nodata))
+    options = {"method": method, "nodata": nodata, "boundary": "clamp"}
+    refined = library.take(gl.resize(heights, (797, 1039), align="corners", **options))
+    points = (np.indices(refined.shape) / [[[4]], [[2]]]).astype("f4")
+    read = library.take(gl.sample(heights, points, **options))
+    np.testing.assert_allclose(refined, read, rtol=2e-6)
+    nearest = heights_with_voids(np.nan)[tuple(np.floor(points + 0.5).astype(int))]
+    np.testing.assert_array_equal(~(refined > 0), np.isnan(nearest))
+
+
+def test_shrinking_a_coast_takes_the_mean_of_the_land(library):
+    cells = np.ma.masked_invalid(heights_with_voids(np.nan)).reshape(50, 4, 260, 2)
+    got = gl.resize(library.give(heights_with_voids(-9999)), (50, 260), method="area", nodata=-9999)
+    np.testing.assert_allclose(library.take(got), cells.mean((1, 3)).filled(-9999), rtol=1e-6)

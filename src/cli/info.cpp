@@ -36,7 +36,8 @@ void print_range(const io::Stored& stored, const Options& options) {
       const auto value = widen<Value>(element);
       if (std::isnan(value)) {
         ++nans;
-      } else if (!is_complex(array.dtype) && plan::Nodata::Mark<T>(nodata, false).is(element)) {
+      } else if (!is_complex(array.dtype) && plan::Nodata::Mark<T>(nodata, false)
+                                                 .is_at(reinterpret_cast<const char*>(&element))) {
         ++voids;
       } else {
         range = range ? std::pair(std::min(range->first, value), std::max(range->second, value))

@@ -8,6 +8,26 @@ namespace {
 constexpr int threads = tuning::repair::threads;
 constexpr int warps = threads / warp;
 
+/// Each thread looks at a part, and its whole warp then repairs those that need it.
+__device__ __forceinline__ void repair_parts(const plan::RepairTile& tile) {
+  static_assert(plan::RepairTile::part_outputs == warp);
+  const int lane = threadIdx.x % warp;
+  const int parts = tile.parts();
+#pragma unroll 1
+  for (int first = threadIdx.x / warp; first < parts; first += threads) {
+    const int own = first + lane * warps;
+    const plan::Census found =
+        own < parts ? plan::RepairTile(tile, own).census(0, 1) : plan::Census{};
+    const unsigned all_missing = __ballot_sync(~0U, found.all);
+#pragma unroll 1
+    for (unsigned left = __ballot_sync(~0U, found.any); left != 0; left &= left - 1) {
+      const int finder = __ffs(left) - 1;
+      const plan::RepairTile part(tile, first + finder * warps);
+      if (lane < part.outputs()) part.repair(lane, (all_missing >> finder & 1U) != 0);
+    }
+  }
+}
+
 /// Each warp looks at one tile, and the whole block then repairs those that need it.
 __global__ void __launch_bounds__(threads, tuning::repair::blocks)
     repair_kernel(const GRIDLERP_GRID_CONSTANT plan::RepairPass pass, Index tiles) {
@@ -28,9 +48,13 @@ __global__ void __launch_bounds__(threads, tuning::repair::blocks)
   for (int number = 0; number < warps; ++number) {
     if (!has_any[number]) continue;
     const plan::RepairTile tile(pass, first + number);
+    if (has_all[number]) {
 #pragma unroll 1
-    for (int output = threadIdx.x, outputs = tile.outputs(); output < outputs; output += threads)
-      tile.repair(output, has_all[number]);
+      for (int output = threadIdx.x, outputs = tile.outputs(); output < outputs; output += threads)
+        tile.repair(output, true);
+    } else {
+      repair_parts(tile);
+    }
   }
 }
 

@@ -56,6 +56,26 @@ class RepairTile {
 
   GRIDLERP_HD int outputs() const { return static_cast<int>(volume(outputs_, pass_.rank)); }
 
+  /// A tile with missing samples is looked at again in parts of up to this many outputs.
+  static constexpr int part_outputs = 32;
+
+  GRIDLERP_HD int parts() const {
+    int count = 1;
+    for (int axis = 0; axis < pass_.rank; ++axis) count *= parts_along(axis);
+    return count;
+  }
+
+  /// Part `number` of `whole`.
+  GRIDLERP_HD RepairTile(const RepairTile& whole, int number)
+      : pass_(whole.pass_), in_(whole.in_), out_(whole.out_) {
+    for (int axis = pass_.rank - 1; axis >= 0; --axis) {
+      const int count = whole.parts_along(axis);
+      const Index begin = whole.outputs_[axis].begin + Index{number % count} * part_side(axis);
+      outputs_[axis] = {begin, std::min(begin + part_side(axis), whole.outputs_[axis].end)};
+      number /= count;
+    }
+  }
+
   /// Of every `lanes`-th column in reach from `lane` on. When in doubt, some are missing.
   GRIDLERP_HD Census census(int lane, int lanes) const {
     Box samples;
@@ -126,6 +146,16 @@ class RepairTile {
     bool is_nearest;
   };
 
+  GRIDLERP_HD int part_side(int axis) const {
+    constexpr int rows = 4;
+    if (axis == pass_.rank - 1) return axis == 0 ? part_outputs : part_outputs / rows;
+    return axis == pass_.rank - 2 ? rows : 1;
+  }
+
+  GRIDLERP_HD int parts_along(int axis) const {
+    return (static_cast<int>(outputs_[axis].end - outputs_[axis].begin) - 1) / part_side(axis) + 1;
+  }
+
   /// Over the first `rank` axes.
   GRIDLERP_HD static Index volume(const Box& box, int rank) {
     Index product = 1;
@@ -183,20 +213,26 @@ class RepairTile {
         GRIDLERP_ALWAYS_UNROLL
         for (int k = 0; k < together; ++k) offsets[k] = k < height ? k * down.in_stride : 0;
         const auto count_with = [&](Index step, auto marks) {
-          Index missing = 0;
-          Index seen = 0;
+          int any = 0;
+          int all = 1;
           GRIDLERP_NO_UNROLL
-          for (Index at = lane; at < count; at += lanes, seen += together) {
-            int here = 0;
+          for (Index at = lane; at < count; at += lanes) {
             GRIDLERP_ALWAYS_UNROLL
-            for (int k = 0; k < together; ++k)
-              here += marks(corner + at * step + offsets[k]) ? 1 : 0;
-            missing += here;
+            for (const Index offset : offsets) {
+              const int is_missing = marks(corner + at * step + offset) ? 1 : 0;
+              any |= is_missing;
+              all &= is_missing;
+            }
           }
-          found = {found.any || missing != 0, found.all && missing == seen};
+          found = {found.any || any != 0, found.all && all != 0};
         };
-        if (stride == sizeof(In) && mark.is_plain()) {
-          count_with(sizeof(In), [&](const char* element) { return mark.is(load<In>(element)); });
+        // Loops with nothing else in them become vectors.
+        if (stride == sizeof(In) && mark.is_real_number()) {
+          count_with(sizeof(In),
+                     [&](const char* element) { return mark.equals(load<In>(element)); });
+        } else if (stride == sizeof(In) && mark.is_real_nan()) {
+          count_with(sizeof(In),
+                     [&](const char* element) { return mark.is_nan(load<In>(element)); });
         } else {
           count_with(stride, [&](const char* element) { return mark.is_at(element); });
         }

@@ -60,17 +60,19 @@ struct Nodata {
           is_complex_(nodata.is_complex),
           byte_swapped_(byte_swapped) {}
 
-    /// Whether `is` will do for the samples as they are stored.
-    GRIDLERP_HD bool is_plain() const { return !is_complex_ && !byte_swapped_; }
-
-    GRIDLERP_HD bool is(T sample) const { return matches(compared(sample), real_); }
+    /// Whether `equals`, or else `is_nan`, tells them as they are stored.
+    GRIDLERP_HD bool is_real_number() const { return is_number_ && !is_complex_ && !byte_swapped_; }
+    GRIDLERP_HD bool is_real_nan() const {
+      return !std::is_integral_v<T> && is_nan_ && !is_complex_ && !byte_swapped_;
+    }
+    GRIDLERP_HD bool equals(T sample) const { return compared(sample) == real_; }
+    GRIDLERP_HD static bool is_nan(T sample) { return compared(sample) != compared(sample); }
 
     GRIDLERP_HD bool is_at(const char* element) const {
-      const bool real = is(load<T>(element, byte_swapped_));
-      if (!is_complex_) return real;
-      const bool imaginary =
-          matches(compared(load<T>(element + sizeof(T), byte_swapped_)), imaginary_);
-      return is_nan_ ? real || imaginary : real && imaginary;
+      const T real = load<T>(element, byte_swapped_);
+      const T imaginary = is_complex_ ? load<T>(element + sizeof(T), byte_swapped_) : T{};
+      if (is_nan_) return is_nan(real) || is_nan(imaginary);
+      return is_number_ && equals(real) && (!is_complex_ || compared(imaginary) == imaginary_);
     }
 
    private:
@@ -79,11 +81,6 @@ struct Nodata {
     GRIDLERP_HD static Value compared(T sample) { return static_cast<Value>(sample); }
     GRIDLERP_HD static Value value_of(const Fill& part) {
       return compared(same_bits<T>(static_cast<BitsOf<T>>(part.bits)));
-    }
-
-    /// It has no branches, so that a loop over it becomes vectors.
-    GRIDLERP_HD bool matches(Value value, Value mark) const {
-      return (int{is_number_} & int{value == mark}) + (int{is_nan_} & int{value != value}) != 0;
     }
 
     Value real_;
