@@ -94,7 +94,9 @@ def stacked(rows: Array) -> Array:
         return rows
     shapes = {tuple(np.shape(row)) for row in rows}
     if len(shapes) > 1:
-        raise ValueError(f"coordinates has rows of shapes {sorted(shapes)}; give them all one shape")
+        raise ValueError(
+            f"coordinates has rows of shapes {sorted(shapes)}; give them all one shape"
+        )
     return library.stack(rows)
 
 

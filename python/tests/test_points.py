@@ -188,7 +188,9 @@ def test_a_square_matrix_leaves_every_axis_in_its_place(library, axes):
     matrix = np.eye(len(axes)) + RANDOM.uniform(-0.1, 0.1, (len(axes),) * 2)
     shape = (7, 9, 5)[: len(axes)]
     front = range(len(axes))
-    expected = np.moveaxis(gl.affine(np.moveaxis(VOLUME, axes, front), matrix, 2, shape), front, axes)
+    expected = np.moveaxis(
+        gl.affine(np.moveaxis(VOLUME, axes, front), matrix, 2, shape), front, axes
+    )
     got = gl.affine(library.give(VOLUME.astype("f4")), matrix, 2, shape, axes)
     np.testing.assert_allclose(library.take(got), expected, atol=1e-5)
     np.testing.assert_array_equal(gl.affine(VOLUME, np.eye(len(axes)), axes=axes), VOLUME)
@@ -214,7 +216,10 @@ def test_a_nodata_that_the_output_would_turn_into_another_number_is_refused(noda
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_the_usual_marks_fit_in_float32(nodata, dtype):
     data = np.array([1, nodata], dtype)
-    assert gl.sample(data, [[0.25, 1]], nodata=nodata, dtype="f4").tolist() == [1, np.float32(nodata)]
+    assert gl.sample(data, [[0.25, 1]], nodata=nodata, dtype="f4").tolist() == [
+        1,
+        np.float32(nodata),
+    ]
 
 
 def test_rows_of_coordinates_must_agree(library):
