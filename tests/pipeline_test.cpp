@@ -45,7 +45,7 @@ Index resident_pages() {
 }
 
 TEST_P(Streaming, NoFrameIsLostOrReorderedThroughPlanSwaps) {
-  const Index frames = is_sanitized ? 3000 : 100'000;
+  const Index frames = is_brief() ? 3000 : 100'000;
   constexpr Index swap_every = 997;
   const auto plan_for = [](Index frame) {
     const Array factor = make(float32, {Real(frame / swap_every % 3 + 1)});
@@ -79,7 +79,7 @@ TEST_P(Streaming, NoFrameIsLostOrReorderedThroughPlanSwaps) {
   pipeline.drain();
   EXPECT_EQ(received, frames);
   EXPECT_EQ(wrong, 0);
-  if (!is_sanitized) {
+  if (!is_brief()) {
     EXPECT_LT(resident_pages() - pages_early, 256);
   }
 }

@@ -42,7 +42,7 @@ TEST_P(ResizeValues, ShrinkingCountsEverySample) {
 }
 
 TEST_P(ResizeValues, LongSumsMeetTheBound) {
-  constexpr Index length = 3'000'000;
+  const Index length = is_brief() ? 30'000 : 3'000'000;
   for (const Method method : {area, linear}) {
     EXPECT_THAT(resized(make(float32, Reals(length, 1.1F)), {1}, {.method = method}),
                 AreNear({1.1F}, 1e-6));

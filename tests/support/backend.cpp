@@ -43,8 +43,12 @@ class Mirror {
 
 }  // namespace
 
+bool is_brief() {
+  return is_sanitized || std::getenv("GRIDLERP_BRIEF") != nullptr;
+}
+
 int seeds(int count) {
-  return is_sanitized || std::getenv("GRIDLERP_BRIEF") != nullptr ? count / 5 : count;
+  return is_brief() ? count / 5 : count;
 }
 
 void need_gpu() {

@@ -15,7 +15,9 @@ constexpr bool is_sanitized = true;
 constexpr bool is_sanitized = false;
 #endif
 
-/// How many of `count` random cases to try: a fifth under a sanitizer, or if GRIDLERP_BRIEF is set.
+/// Under a sanitizer, or if GRIDLERP_BRIEF is set.
+bool is_brief();
+/// How many of `count` random cases to try: a fifth when brief.
 int seeds(int count);
 
 /// Skips the test if there is no usable GPU, or fails it if GRIDLERP_REQUIRE_GPU is set.
