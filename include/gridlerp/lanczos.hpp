@@ -5,24 +5,6 @@
 
 namespace gridlerp::points {
 
-/// Passes a radius to generic code as a constant.
-template <int Radius>
-struct RadiusOf {
-  static constexpr int value = Radius;
-};
-
-/// Returns `use(RadiusOf<radius>{})`, for a radius from 2 to 8.
-#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
-#pragma nv_exec_check_disable
-#endif
-template <int Radius = 2, class Use>
-GRIDLERP_HD auto with_radius(int radius, Use use) {
-  if constexpr (Radius < 8) {
-    if (radius != Radius) return with_radius<Radius + 1>(radius, use);
-  }
-  return use(RadiusOf<Radius>{});
-}
-
 /// The tap at distance `step + f` has its linear weight plus f (1 - f) times a polynomial in
 /// f - 1/2. The compiler fits these to `kernels::lanczos`, to within 1e-8 over a whole window.
 template <int Radius>
@@ -91,15 +73,20 @@ GRIDLERP_HD void weigh_lanczos_in_float(float fraction, float* weights) {
   }
 }
 
+/// The same for a radius that is known only at run time, from `Least` to 8.
+template <int Least = 2>
+GRIDLERP_HD void weigh_lanczos_in_float(int radius, float fraction, float* weights) {
+  if constexpr (Least < 8) {
+    if (radius != Least) return weigh_lanczos_in_float<Least + 1>(radius, fraction, weights);
+  }
+  weigh_lanczos_in_float<Least>(fraction, weights);
+}
+
 /// The weights, or with `slope` their derivatives.
 template <class Work>
 GRIDLERP_HD void weigh_lanczos(int radius, double fraction, bool slope, Work* weights) {
   if constexpr (sizeof(Work) == sizeof(float)) {
-    if (!slope) {
-      return with_radius(radius, [&](auto known) {
-        weigh_lanczos_in_float<decltype(known)::value>(static_cast<float>(fraction), weights);
-      });
-    }
+    if (!slope) return weigh_lanczos_in_float(radius, static_cast<float>(fraction), weights);
   }
   double values[16];
   double slopes[16];

@@ -59,8 +59,11 @@ class Point {
     Result<Work> result{
         contract(method == Method::spline ? Reading::coefficients : Reading::samples)};
     const bool is_spoilt = method == Method::spline ? result.value != result.value : saw_missing_;
+    // A slope at a node may give that node no weight.
+    if (values_.has_nodata && (is_spoilt || slope_axis >= 0) && is_nearest_missing())
+      return {static_cast<Work>(values_.nodata), Outcome::missing};
     if (values_.has_nodata && is_spoilt) result = without_missing(slope_axis);
-    if (slope_axis >= 0 && result.outcome == Outcome::value) {
+    if (slope_axis >= 0) {
       result.value *= static_cast<Work>(axes_[slope_axis].scale_at(positions_[slope_axis]));
     }
     return result;
@@ -109,12 +112,14 @@ class Point {
     return true;
   }
 
+  GRIDLERP_HD bool is_nearest_missing() {
+    place(Method::nearest, -1, true);
+    return contract(Reading::validity) == 0;
+  }
+
   /// The linear result, over the valid samples alone if some are missing. An extrapolated sample is
   /// then as good as the end sample that it hangs from.
   GRIDLERP_HD Result<Work> without_missing(int slope_axis) {
-    place(Method::nearest, -1, true);
-    if (contract(Reading::validity) == 0)
-      return {static_cast<Work>(values_.nodata), Outcome::missing};
     place(Method::linear, slope_axis);
     const Work whole = contract(Reading::samples);
     if (!saw_missing_) return {whole};

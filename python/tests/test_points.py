@@ -226,3 +226,11 @@ def test_rows_of_coordinates_must_agree(library):
     rows = [library.give(np.zeros(size, "f4")) for size in (2, 3)]
     with pytest.raises(ValueError, match="coordinates"):
         gl.sample(library.give(np.zeros((4, 4), "f4")), rows)
+
+
+@pytest.mark.parametrize("method", ["linear", "cubic", "spline", "lanczos"])
+def test_the_gradient_at_a_missing_node_is_missing(library, method):
+    squares = np.arange(30, dtype="f4") ** 2
+    squares[15] = -9999
+    grid = gl.Grid(library.give(squares), method=method, nodata=-9999)
+    assert library.take(grid.gradient([[15.0]])).item() == -9999

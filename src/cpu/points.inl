@@ -182,9 +182,9 @@ HWY_FLATTEN HWY_NOINLINE bool try_lanczos(const plan::PointPass& pass, const pla
 
 template <class Work>
 void read_lanczos(const plan::PointPass& pass) {
-  const auto second_try = points::with_radius(
-      pass.lattice.values.radius,
-      []<int Radius>(points::RadiusOf<Radius> /*radius*/) { return &try_lanczos<Radius>; });
+  const auto second_try = plan::with_radius(pass.lattice.values.radius, [](auto radius) {
+    return &try_lanczos<decltype(radius)::value>;
+  });
   for_each_patch(pass, 4 * pass.window_taps(), [&](const Patch& patch) HWY_ATTR {
     read_patch<Work>(pass, patch, [&](plan::Place place, int count) {
       for (; count > 0; --count, ++place[2]) {

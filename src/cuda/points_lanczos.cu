@@ -9,7 +9,7 @@ namespace {
 
 __device__ __noinline__ void write_lanczos(const plan::PointPass& pass, plan::Place place,
                                            Range channels) {
-  const bool is_made = points::with_radius(pass.lattice.values.radius, [&](auto radius) {
+  const bool is_made = plan::with_radius(pass.lattice.values.radius, [&](auto radius) {
     return plan::try_lanczos<decltype(radius)::value>(pass, place, channels);
   });
   for (Index channel = channels.begin; channel < channels.end && !is_made; ++channel)
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(tuning::points::threads, tuning::points::lancz
   unsigned unmade = ~0U;
   if (Box<2> box;
       box.stage(pass, tiling, share.in, share.source.bounds(tiling, share.stroll), box_memory())) {
-    unmade = points::with_radius(pass.lattice.values.radius, [&](auto radius) {
+    unmade = plan::with_radius(pass.lattice.values.radius, [&](auto radius) {
       return write_from_box<decltype(radius)::value>(pass, tiling, box, share);
     });
   } else if (share.stroll.count == tiling.points && share.source.is_all_fill(tiling)) {

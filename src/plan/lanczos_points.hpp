@@ -11,6 +11,18 @@ inline bool has_quick_lanczos(const PointPass& pass) {
          !pass.hides_missing();
 }
 
+/// Returns `use(radius)`, with the radius as a `std::integral_constant`.
+#if defined(__CUDACC__)
+#pragma nv_exec_check_disable
+#endif
+template <int Least = 2, class Use>
+GRIDLERP_HD auto with_radius(int radius, Use use) {
+  if constexpr (Least < 8) {
+    if (radius != Least) return with_radius<Least + 1>(radius, use);
+  }
+  return use(std::integral_constant<int, Least>());
+}
+
 /// A point's windows, as if the axes before the first were there with one tap.
 template <int Radius>
 class LanczosPoint {

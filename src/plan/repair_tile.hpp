@@ -35,6 +35,8 @@ struct Renormalised {
 struct Census {
   bool any = false;
   bool all = true;
+
+  GRIDLERP_HD bool is_settled() const { return any && !all; }
 };
 
 /// Some outputs of one line of a `RepairPass`.
@@ -90,7 +92,7 @@ class RepairTile {
         reach = {std::min(reach.begin, along.summed.first[output]),
                  std::max(reach.end, along.summed.first[output])};
       }
-      reach.end += along.summed.taps;
+      reach.end = std::min(reach.end + along.summed.taps, reach.begin + along.length);
       for (Index output = begin + lane; output < end && along.summed.fill_weights != nullptr;
            output += lanes)
         reads_fill = reads_fill || along.summed.fill_weights[output] != 0;
@@ -98,8 +100,7 @@ class RepairTile {
       in_reach *= static_cast<double>(reach.end - reach.begin);
     }
     if (in_reach > 2 * taps || (reads_fill && pass_.nodata.fill_is_missing)) return {true, false};
-    const Census found = census_of(samples, lane, lanes);
-    return {found.any, found.all && !reads_fill};
+    return census_of(samples, lane, lanes, {false, !reads_fill});
   }
 
   /// Redoes output number `flat` of the tile, if it read a missing sample.
@@ -118,9 +119,11 @@ class RepairTile {
       const double fill_weight = summed.weight(output[axis], summed.taps);
       if (!sums::is_finite(fill_weight)) return;
       reads_fill = reads_fill || fill_weight != 0;
-      samples[axis] = {summed.first[output[axis]], summed.first[output[axis]] + summed.taps};
+      samples[axis] = {
+          summed.first[output[axis]],
+          summed.first[output[axis]] + std::min(Index{summed.taps}, pass_.axes[axis].length)};
     }
-    if (!all_are_missing && !reads_fill && !census_of(samples, 0, 1).any) return;
+    if (!all_are_missing && !reads_fill && !census_of(samples, 0, 1, {false, false}).any) return;
     const auto is_valid = [&](const Tap& tap) { return !is_missing(tap); };
     if (!all_are_missing && all_taps(&RepairAxis::summed, output, is_valid)) return;
     GRIDLERP_NO_UNROLL
@@ -168,11 +171,11 @@ class RepairTile {
     return pass_.nodata.marks(pass_.in_type, tap.element, pass_.byte_swapped);
   }
 
-  GRIDLERP_HD Census census_of(const Box& samples, int lane, int lanes) const {
-    Census found;
+  /// Adds to what has been `found`, until no sample could change that.
+  GRIDLERP_HD Census census_of(const Box& samples, int lane, int lanes, Census found) const {
     const Index layers = volume(samples, pass_.rank - 2);
     GRIDLERP_NO_UNROLL
-    for (Index layer = 0; layer < layers; ++layer) {
+    for (Index layer = 0; layer < layers && !found.is_settled(); ++layer) {
       const char* plane = in_;
       Index rest = layer;
       for (int axis = pass_.rank - 3; axis >= 0; --axis) {
@@ -204,7 +207,7 @@ class RepairTile {
       const Index count = std::min(left.end - left.begin, length - column);
       left.begin += count;
       GRIDLERP_NO_UNROLL
-      for (Index row = rows.begin; row < rows.end;) {
+      for (Index row = rows.begin; row < rows.end && !found.is_settled();) {
         const Index top = boundaries::wrap(row, down.length);
         const Index height = std::min(std::min(rows.end - row, down.length - top), Index{together});
         row += height;

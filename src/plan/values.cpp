@@ -151,7 +151,8 @@ Nodata::Nodata(const Options& options, DType input, DType output) {
   const auto is_kept = [&](long double part, Fill ComplexFill::* which) {
     const bool is_input_mark =
         held && !is_integer(input) &&
-        stored_value(sample.*which, input) == stored_value(result.*which, output);
+        (size_of(output) > size_of(input) ||
+         stored_value(sample.*which, input) == stored_value(result.*which, output));
     return is_input_mark || reads_back(part, result.*which, output);
   };
   if (!is_kept(value.real(), &ComplexFill::real) || !is_kept(value.imag(), &ComplexFill::imaginary))
