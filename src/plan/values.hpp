@@ -65,8 +65,8 @@ struct Nodata {
     GRIDLERP_HD bool is_real_nan() const {
       return !std::is_integral_v<T> && is_nan_ && !is_complex_ && !byte_swapped_;
     }
-    GRIDLERP_HD bool equals(T sample) const { return compared(sample) == real_; }
-    GRIDLERP_HD static bool is_nan(T sample) { return compared(sample) != compared(sample); }
+    GRIDLERP_HD bool equals(T stored) const { return compared(stored) == real_; }
+    GRIDLERP_HD static bool is_nan(T stored) { return compared(stored) != compared(stored); }
 
     GRIDLERP_HD bool is_at(const char* element) const {
       const T real = load<T>(element, byte_swapped_);
@@ -78,7 +78,7 @@ struct Nodata {
    private:
     using Value = std::conditional_t<std::is_same_v<T, Float16>, float, T>;
 
-    GRIDLERP_HD static Value compared(T sample) { return static_cast<Value>(sample); }
+    GRIDLERP_HD static Value compared(T stored) { return static_cast<Value>(stored); }
     GRIDLERP_HD static Value value_of(const Fill& part) {
       return compared(same_bits<T>(static_cast<BitsOf<T>>(part.bits)));
     }
