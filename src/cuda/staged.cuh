@@ -108,7 +108,7 @@ void run_staged(const plan::AxisPass& pass, const DeviceTable<Work>& table, cons
       std::max(divide_up(moved, moved_a_line), tuned::fewest_lines) * (cached ? 1 : 2);
   const Index columns =
       std::max(divide_up(tiling.most_windows, tuned::outputs(tiling.slots, sizeof(Work))),
-               std::min<Index>(tiling.most_windows, 32));
+               std::min<Index>(tiling.most_windows, warp / 2));
   const LineShare share = share_lines(pass, tiling, gpu, tuned::threads, columns, wanted,
                                       tuning::shared_bytes / shared_a_line, pitch);
   launch(staged_kernel_for<Work>(pass.in_type, tiling.slots),

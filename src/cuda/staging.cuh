@@ -252,7 +252,9 @@ inline LineShare share_lines(const plan::AxisPass& pass, const Tiling& tiling, c
   const Index lines = round_up(std::max<Index>(std::min(wanted, spread), 1), side_by_side);
   share.lines = static_cast<int>(std::min({lines, fit, share.total_lines}));
   const int chunk_shift = ceil_log2(pitch / chunk_bytes);
-  share.loader_shift = std::max(thread_shift - ceil_log2(share.lines), std::min(chunk_shift, 4));
+  // Every loader of a line works out where it lies, so each takes a few chunks of a short one.
+  share.loader_shift =
+      std::max(thread_shift - ceil_log2(share.lines), std::clamp(chunk_shift - 2, 0, 4));
   return share;
 }
 
