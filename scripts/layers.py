@@ -7,7 +7,7 @@ from pathlib import Path
 
 _PUBLIC = ["gridlerp/"]
 _BASE = [*_PUBLIC, "base/", "backend.hpp"]
-_ENGINES = [*_BASE, "axis/", "points/"]
+_ENGINES = [*_BASE, "axis/", "points/", "lines/"]
 _MAY_INCLUDE = {
     "include/gridlerp/math/": ["gridlerp/math/"],
     "include/gridlerp/types/": ["gridlerp/math/", "gridlerp/types/"],
@@ -15,7 +15,8 @@ _MAY_INCLUDE = {
     "src/backend.hpp": _PUBLIC,
     "src/base/": _BASE,
     "src/axis/": [*_BASE, "axis/"],
-    "src/points/": _ENGINES,
+    "src/points/": [*_BASE, "axis/", "points/"],
+    "src/lines/": _ENGINES,
     "src/cpu/": [*_ENGINES, "cpu/"],
     "src/cuda/": [*_ENGINES, "cuda/"],
     "src/api/": [*_ENGINES, "api/"],
@@ -25,7 +26,9 @@ _MAY_INCLUDE = {
     "python/bindings/": [*_PUBLIC, "python/bindings/"],
 }
 # The calls and plans, which the layers under `src/api` know nothing of.
-_OPERATIONS = r"gridlerp/(gridlerp|grid|maps|operation|part|pipeline|resample|resize|sample)\.hpp"
+_OPERATIONS = (
+    r"gridlerp/(gridlerp|grid|interp|maps|operation|part|pipeline|resample|resize|sample)\.hpp"
+)
 _ABOVE_OPERATIONS = ("include/", "src/api/", "src/pipeline/", "src/io/", "src/cli/", "python/")
 
 

@@ -15,9 +15,11 @@ struct AxisPass;
 struct CopyPass;
 struct Footprint;
 struct FusedPass;
+struct LinePass;
 struct PlanePass;
 struct PointPass;
 struct RepairPass;
+struct SumPass;
 class Weights;
 
 /// A pass that is ready to run, on any arrays that are laid out and aligned as those it was planned
@@ -68,6 +70,10 @@ class Backend {
   virtual Index room_for_cells(Index data_bytes) const = 0;
   virtual void lay_out_cells(const Lattice<max_point_rank>& lattice, int rank, Index count,
                              float* cells, Stream stream) const = 0;
+
+  virtual void prepare_lines() const = 0;
+  virtual void run(const LinePass& pass, Stream stream) const = 0;
+  virtual void run(const SumPass& pass, Stream stream) const = 0;
 };
 
 /// A point in a stream's work. Until it has been set, it counts as reached.

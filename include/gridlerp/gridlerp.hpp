@@ -4,6 +4,7 @@
 #include "gridlerp/cache.hpp"
 #include "gridlerp/cpu.hpp"
 #include "gridlerp/grid.hpp"
+#include "gridlerp/interp.hpp"
 #include "gridlerp/pipeline.hpp"
 #include "gridlerp/resample.hpp"
 #include "gridlerp/resize.hpp"

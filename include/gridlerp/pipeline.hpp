@@ -62,12 +62,19 @@ class Pipeline {
   std::optional<Buffer> try_acquire();
   /// Sends the buffer that this thread has held longest: all its lines, or the first few. A thread
   /// that holds none may submit for another, if that one alone holds any.
-  void submit(std::optional<Index> lines = {});
+  ///
+  /// `positions` are this frame's own maps, as in `Call`. They are copied before the call returns
+  /// or, if they are on the pipeline's GPU, after `stream` and with no wait.
+  void submit(std::optional<Index> lines = {}, const std::optional<ConstView>& positions = {},
+              Stream stream = nullptr);
 
   /// Copies host lines into the ring and submits them. Lines run along the last axis, or are flat.
-  void push(const ConstView& lines);
+  void push(const ConstView& lines, const std::optional<ConstView>& positions = {},
+            Stream stream = nullptr);
   /// The same, or false if the ring is full.
-  [[nodiscard]] bool try_push(const ConstView& lines);
+  [[nodiscard]] bool try_push(const ConstView& lines,
+                              const std::optional<ConstView>& positions = {},
+                              Stream stream = nullptr);
 
   /// For the frames submitted from now on. Its lines must take as many elements as before.
   void set_plan(const Resampler& plan);

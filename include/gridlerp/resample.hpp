@@ -1,4 +1,4 @@
-// Many lines, one map.
+// Many lines, read by one map or by a map each.
 #pragma once
 
 #include <memory>
@@ -23,6 +23,9 @@ struct Call {
   Index first_line = 0;
   /// A GPU to send host arrays through, a few MiB at a time. The call then waits for the result.
   std::optional<Device> through{};
+  /// Maps to use in place of the plan's own, with as many positions in each. The call's first line
+  /// takes the first. They are on the host or the data's device, and need no table and no wait.
+  std::optional<ConstView> positions{};
 };
 
 /// The steps on either side of the resampling, in their order. They take no pass of their own.
@@ -34,6 +37,8 @@ struct Stages {
   std::optional<ConstView> multiply{};
   /// Zeros follow the outputs up to this length.
   std::optional<Index> pad_to{};
+  /// In place of `subtract`: the background is the mean line of each call.
+  bool subtract_mean = false;
 };
 
 /// A plan that reads every line of `length` samples at the same positions; sample i sits at i.
@@ -42,8 +47,8 @@ struct Stages {
 /// arrays are. A CUDA graph that captured a call needs the plan to outlive it.
 class Resampler {
  public:
-  /// `positions` holds real numbers in any order: one map, or a row for each of P maps. It and the
-  /// arrays of `stages` are read at once (after `stream`, if on a GPU) and not kept.
+  /// `positions` holds real numbers in any order: one map, or P maps along its last axis. It and
+  /// the arrays of `stages` are copied (after `stream`, if on a GPU) and not kept.
   Resampler(const ConstView& positions, Index length, const Options& options = {},
             const Stages& stages = {}, Stream stream = nullptr);
 
@@ -56,6 +61,10 @@ class Resampler {
   void operator()(const ConstView& data, const View& out, const Call& call = {}) const;
   /// The same into a new array on the data's device.
   Array operator()(const ConstView& data, const Call& call = {}) const;
+
+  /// The sum of the decoded lines, in float64 on the data's device. Over the blocks of an array,
+  /// these give the mean line to subtract.
+  Array sum_of_lines(const ConstView& data, const Call& call = {}) const;
 
   /// The block `outputs` of every line, for data of type `data` with lines along `axis`. The plan
   /// must have parts: one map, no stages, and a method other than `texture`.
@@ -83,15 +92,15 @@ class Resampler {
 /// A plan and the settings of a call, as an operation. The stream of `call` is not used.
 class Resampling : public Operation {
  public:
-  explicit Resampling(Resampler plan, const Call& call = {})
-      : plan_(std::move(plan)), call_(call) {}
+  explicit Resampling(Resampler plan, Call call = {})
+      : plan_(std::move(plan)), call_(std::move(call)) {}
 
   Shape output_shape(const Shape& data) const override {
     return plan_.output_shape(data, call_.axis);
   }
   DType output_dtype(DType data) const override { return plan_.output_dtype(data); }
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override {
-    plan_(data, out, {call_.axis, stream, call_.first_line, call_.through});
+    plan_(data, out, {call_.axis, stream, call_.first_line, call_.through, call_.positions});
   }
   using Operation::operator();
   void prepare(Device device) const override { plan_.prepare(device); }
@@ -118,10 +127,28 @@ struct Lines {
 Resampler cached_resampler(const ConstView& data, const ConstView& positions,
                            const Options& options = {}, const Lines& lines = {});
 
-/// Resamples in one call, reusing the plan of a recent call with the same map and options.
+/// Resamples in one call. `positions` is one map, P maps along its last axis, or has the data's
+/// rank and broadcasts over the other axes. A map that keeps coming back gets a cached plan.
 void resample(const ConstView& data, const ConstView& positions, const View& out,
               const Options& options = {}, const Lines& lines = {});
 Array resample(const ConstView& data, const ConstView& positions, const Options& options = {},
                const Lines& lines = {});
+
+/// `resample` as an operation on the data. The maps must outlive it; `lines.stream` is not used.
+class Remapping : public Operation {
+ public:
+  explicit Remapping(ConstView positions, Options options = {}, const Lines& lines = {})
+      : positions_(std::move(positions)), options_(std::move(options)), lines_(lines) {}
+
+  Shape output_shape(const Shape& data) const override;
+  DType output_dtype(DType data) const override { return result_dtype(data, options_); }
+  void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
+  using Operation::operator();
+
+ private:
+  ConstView positions_;
+  Options options_;
+  Lines lines_;
+};
 
 }  // namespace gridlerp

@@ -108,6 +108,12 @@ void check_options(const Options& options, int axes, std::string_view operation)
     fail("radius is ", options.radius, ", but must be from ", smallest_radius, " to ",
          largest_radius);
   }
+  if (!(options.min_valid >= 0 && options.min_valid <= 1))
+    fail("min_valid is ", options.min_valid, ", but must be a share from 0 to 1");
+  if (options.min_valid != 0 && operation != "resize" && operation != "rebin")
+    fail("min_valid is for the means of resize and rebin, and ", operation, " takes none");
+  if (options.min_valid != 0 && !options.nodata)
+    fail("min_valid needs nodata, to tell which samples are missing; it may be NaN");
 }
 
 void check_output_dtype(DType input, DType output, const Options& options) {

@@ -85,7 +85,7 @@ void clear_plan_cache() {
 
 PlanKey::PlanKey(std::string_view operation, const Options& options) : bytes_(operation) {
   // Binding every member makes a new option fail to compile until it is part of the key.
-  const auto& [method, boundary, fill, nodata, dtype, a, radius] = options;
+  const auto& [method, boundary, fill, nodata, dtype, a, radius, min_valid] = options;
   add(method);
   add(boundary);
   add(fill);
@@ -93,6 +93,7 @@ PlanKey::PlanKey(std::string_view operation, const Options& options) : bytes_(op
   add(dtype);
   add(a);
   add(radius);
+  add(min_valid);
 }
 
 void PlanKey::add(const Scalar& value) {

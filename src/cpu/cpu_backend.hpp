@@ -35,6 +35,10 @@ class CpuBackend final : public Backend {
   void lay_out_cells(const Lattice<max_point_rank>& lattice, int rank, Index count, float* cells,
                      Stream stream) const override;
 
+  void prepare_lines() const override {}
+  void run(const LinePass& pass, Stream stream) const override;
+  void run(const SumPass& pass, Stream stream) const override;
+
   const Kernels& kernels;
 };
 

@@ -29,6 +29,9 @@ class CudaBackend final : public GpuBackend {
   Index room_for_cells(Index data_bytes) const override;
   void lay_out_cells(const Lattice<max_point_rank>& lattice, int rank, Index count, float* cells,
                      Stream stream) const override;
+  void prepare_lines() const override;
+  void run(const LinePass& pass, Stream stream) const override;
+  void run(const SumPass& pass, Stream stream) const override;
 
   void transfer(const void* from, void* to, Index bytes, Stream stream) const override;
   Index free_bytes() const override;

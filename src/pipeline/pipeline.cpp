@@ -379,13 +379,19 @@ Buffer Pipeline::acquire() {
 std::optional<Buffer> Pipeline::try_acquire() {
   return state_->acquire(false);
 }
-void Pipeline::submit(std::optional<Index> lines) {
+void Pipeline::submit(std::optional<Index> lines, const std::optional<ConstView>& positions,
+                      Stream /*stream*/) {
+  if (positions) fail("a frame cannot bring its own maps");
   state_->submit(lines);
 }
-void Pipeline::push(const ConstView& lines) {
+void Pipeline::push(const ConstView& lines, const std::optional<ConstView>& positions,
+                    Stream /*stream*/) {
+  if (positions) fail("a frame cannot bring its own maps");
   state_->push(lines, true);
 }
-bool Pipeline::try_push(const ConstView& lines) {
+bool Pipeline::try_push(const ConstView& lines, const std::optional<ConstView>& positions,
+                        Stream /*stream*/) {
+  if (positions) fail("a frame cannot bring its own maps");
   return state_->push(lines, false);
 }
 void Pipeline::set_plan(const Resampler& plan) {

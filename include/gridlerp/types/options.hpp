@@ -44,6 +44,8 @@ struct Options {
   double a = -0.5;
   /// For `lanczos`: 2 to 8.
   int radius = 3;
+  /// With `nodata`: the share of a `rebin` cell or of a shrink's footprint that must be valid.
+  double min_valid = 0;
 
   Basis basis() const { return basis_of(method, radius); }
 };

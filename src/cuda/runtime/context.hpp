@@ -81,7 +81,7 @@ struct Hardware {
 
 const Hardware& hardware(int device);
 
-enum class Engine { axis, points, texture };
+enum class Engine { axis, points, texture, lines };
 
 /// Only before `main`.
 void add_kernel(Engine engine, const void* kernel);
