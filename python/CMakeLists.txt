@@ -8,7 +8,7 @@ if(NOT nanobind_VERSION VERSION_GREATER_EQUAL 2.5)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 gridlerp_flags(_core)
 target_link_libraries(_core PRIVATE gridlerp)
 # Keeps our CUDA runtime apart from those of the array libraries in the same process.

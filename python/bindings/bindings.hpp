@@ -31,6 +31,16 @@ inline Device device_of(int number) {
   return number < 0 ? Device::cpu() : Device::cuda(number);
 }
 
+inline int number_of(Device device) {
+  return device.is_cuda() ? device.index() : -1;
+}
+
+inline Strides strides_in_elements(const View& view) {
+  Strides strides = view.strides;
+  for (int axis = 0; axis < strides.rank(); ++axis) strides[axis] /= size_of(view.dtype);
+  return strides;
+}
+
 /// Memory of the library's that Python holds a share of.
 struct Lent {
   View view;
@@ -38,7 +48,9 @@ struct Lent {
 };
 
 void bind_common(nb::module_& module);
-void bind_allocator(nb::module_& module);
+void bind_shortcuts(nb::module_& module);
+void bind_memo(nb::module_& module);
+void bind_operand(nb::module_& module);
 void bind_operation(nb::module_& module);
 void bind_resample(nb::module_& module);
 void bind_resize(nb::module_& module);

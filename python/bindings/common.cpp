@@ -14,19 +14,6 @@ void make_view(View* view, std::uintptr_t address, std::string_view dtype, const
   view->byte_swapped = byte_swapped;
 }
 
-/// Of a host array that outlives it. NumPy's own way to its address takes longer than a small call.
-View view_of(nb::handle array, std::string_view dtype, bool byte_swapped) {
-  Py_buffer buffer;
-  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) throw nb::python_error();
-  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&buffer, PyBuffer_Release);
-  Shape shape;
-  for (int axis = 0; axis < buffer.ndim; ++axis) shape.push_back(buffer.shape[axis]);
-  View view(buffer.buf, parse_dtype(dtype), shape);
-  for (int axis = 0; axis < buffer.ndim; ++axis) view.strides[axis] = buffer.strides[axis];
-  view.byte_swapped = byte_swapped;
-  return view;
-}
-
 /// Whole numbers are read as such, since a double cannot hold every 64-bit one.
 std::optional<Scalar> scalar_of(nb::handle number) {
   if (number.is_none()) return std::nullopt;
@@ -51,16 +38,13 @@ void make_options(Options* options, std::string_view method,
 }  // namespace
 
 void bind_common(nb::module_& module) {
-  bind_allocator(module);
   module.attr("max_rank") = max_rank;
   nb::class_<View>(module, "View")
       .def("__init__", make_view)
       .def_ro("shape", &View::shape)
       .def_ro("strides", &View::strides)
       .def_prop_ro("dtype", [](const View& view) { return name_of(view.dtype); })
-      .def_prop_ro("device", [](const View& view) {
-        return view.device.is_cuda() ? view.device.index() : -1;
-      });
+      .def_prop_ro("device", [](const View& view) { return number_of(view.device); });
   nb::class_<Lent>(module, "Lent")
       .def_ro("view", &Lent::view)
       .def_prop_ro("address", [](const Lent& lent) {
@@ -70,16 +54,9 @@ void bind_common(nb::module_& module) {
       .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
            nb::arg().none(), nb::arg(), nb::arg());
 
-  module.def("view_of", view_of);
   module.def("strides_like",
              [](const View& like, const Shape& shape) { return strides_like(like, shape, 1); });
-  module.def("address_of", [](nb::handle array) {
-    return reinterpret_cast<std::uintptr_t>(view_of(array, "uint8", false).data);
-  });
-  module.def("device_number", [](std::string_view name) {
-    const Device device = parse_device(name);
-    return device.is_cuda() ? device.index() : -1;
-  });
+  module.def("device_number", [](std::string_view name) { return number_of(parse_device(name)); });
   module.def(
       "synchronize",
       [](int device, StreamHandle stream) { synchronize(device_of(device), stream_of(stream)); },

@@ -71,9 +71,10 @@ void sleep_for_ever() {
   for (;;) std::this_thread::sleep_for(24h);
 }
 
-nanobind::object call_python(nanobind::handle callable, const nanobind::tuple& arguments) {
-  PyObject* const result =
-      or_sleep_at_exit([&] { return PyObject_CallObject(callable.ptr(), arguments.ptr()); });
+nanobind::object call_with(nanobind::handle callable, std::span<PyObject* const> arguments) {
+  PyObject* const result = or_sleep_at_exit([&] {
+    return PyObject_Vectorcall(callable.ptr(), arguments.data(), arguments.size(), nullptr);
+  });
   if (result == nullptr) throw nanobind::python_error();
   return nanobind::steal(result);
 }

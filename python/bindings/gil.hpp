@@ -3,8 +3,10 @@
 
 #include <nanobind/nanobind.h>
 
+#include <array>
 #include <chrono>
 #include <optional>
+#include <span>
 
 #include "gridlerp/interrupt.hpp"
 
@@ -50,7 +52,14 @@ auto or_sleep_at_exit(Call call) noexcept {
 }
 
 /// `callable(*arguments)`, in the same way.
-nanobind::object call_python(nanobind::handle callable, const nanobind::tuple& arguments);
+nanobind::object call_with(nanobind::handle callable, std::span<PyObject* const> arguments);
+
+template <class... Arguments>
+nanobind::object call(nanobind::handle callable, const Arguments&... arguments) {
+  return [&](const auto&... objects) {
+    return call_with(callable, std::array<PyObject*, sizeof...(objects)>{objects.ptr()...});
+  }(nanobind::cast(arguments)...);
+}
 
 /// Once, as the module is imported.
 void watch_interpreter();

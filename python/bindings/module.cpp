@@ -73,7 +73,10 @@ NB_MODULE(_core, module) {
   python::translate_errors(module);
   python::bind_settings(module);
   python::bind_common(module);
+  python::bind_shortcuts(module);
+  python::bind_memo(module);
   python::bind_operation(module);
+  python::bind_operand(module);
   python::bind_resize(module);
   python::bind_resample(module);
   python::bind_points(module);

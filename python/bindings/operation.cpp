@@ -1,18 +1,15 @@
 // What every call can do. Python runs them all through this one class.
-#include "python/bindings/bindings.hpp"
+#include "python/bindings/operand.hpp"
 
 namespace gridlerp::python {
 namespace {
 
 using Bounds = std::pair<Index, Index>;
 
-/// The shape and the type of a result and, unless it is in C order, its strides in elements. Its
-/// axes lie in the order of those of `like`. An input with no memory is only planned for.
-auto form_of(const Operation& operation, const View& input, const View& like) {
-  const Shape shape = operation.output_shape(input.shape);
-  const DType dtype = operation.output_dtype(input.dtype);
-  if (!input.device.is_cuda() && input.data != nullptr) check_fits_on_host(dtype, shape);
-  return std::tuple(shape, name_of(dtype), strides_like(like, shape, 1));
+/// The shape and the type of a result.
+auto outline_of(const Operation& operation, const View& input) {
+  const View result = form_of(operation, input);
+  return std::pair(result.shape, name_of(result.dtype));
 }
 
 Part part_of(const Operation& operation, const std::vector<Bounds>& outputs,
@@ -33,13 +30,7 @@ std::vector<Bounds> reads_of(const Part& part) {
 
 void bind_operation(nb::module_& module) {
   nb::class_<Operation>(module, "Operation")
-      .def("form", form_of)
-      .def(
-          "run",
-          [](const Operation& operation, const View& input, const View& out, StreamHandle stream) {
-            operation(input, out, stream_of(stream));
-          },
-          WithoutGil())
+      .def("form", outline_of)
       .def(
           "prepare",
           [](const Operation& operation, int device) { operation.prepare(device_of(device)); },

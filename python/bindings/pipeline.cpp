@@ -25,10 +25,9 @@ class Consumer {
   void deliver(const Frame& frame) {
     const HeldGil held;
     calling = this;
-    const nb::tuple arguments =
-        nb::make_tuple(frame.number, frame.first_line, Lent{frame.result, frame.owner},
-                       reinterpret_cast<StreamHandle>(frame.stream));
-    const bool fails = !nb::cast<bool>(call_python(callable_, arguments));
+    const bool fails = !nb::cast<bool>(call(callable_, frame.number, frame.first_line,
+                                            Lent{frame.result, frame.owner},
+                                            reinterpret_cast<StreamHandle>(frame.stream)));
     expect(-1, fails);
     if (fails) throw Error("the consumer failed");
   }

@@ -163,6 +163,7 @@ def _dtype_name(dtype: Any) -> str | None:
 _OPTION_NAMES = Options.__annotations__.keys()
 
 
+@_core.memoized
 def native_options(options: Options) -> _core.Options:
     for name in options:
         if name not in _OPTION_NAMES:

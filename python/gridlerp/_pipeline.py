@@ -158,7 +158,7 @@ class Pipeline:
             None if device is None else device_number(device),
             results == "numpy",
             small(depth, "depth"),
-            [NUMPY.writable_view(buffer) for buffer in self._delivery.buffers],
+            [_view_of_buffer(buffer) for buffer in self._delivery.buffers],
             whole(first_line, "first_line"),
             self._delivery,
         )
@@ -255,6 +255,11 @@ class Pipeline:
     def _acquire(self, waits: bool) -> NDArray[Any] | None:
         lent = self._call(self._handle.acquire, waits)
         return None if lent is None else np.asarray(Borrowed(lent, self._delivery.buffers))
+
+
+def _view_of_buffer(buffer: Any) -> _core.View:
+    NUMPY.accept_out(buffer)
+    return NUMPY.view(buffer, "out")
 
 
 def _native(plan: Resampler) -> _core.Resampler:

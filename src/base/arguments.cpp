@@ -7,6 +7,7 @@
 #include "base/float_mode.hpp"
 #include "base/in_steps.hpp"
 #include "base/layout.hpp"
+#include "gridlerp/known_devices.hpp"
 #include "gridlerp/types/message.hpp"
 
 namespace gridlerp {
@@ -14,6 +15,8 @@ namespace {
 
 constexpr int smallest_radius = 2;
 constexpr int largest_radius = 8;
+
+thread_local bool are_devices_known = false;
 
 void check_layout(const ConstView& view, std::string_view name) {
   if (view.strides.rank() != view.shape.rank()) {
@@ -54,10 +57,17 @@ void check_writable_layout(const View& view, std::string_view name) {
 
 void check_place(const ConstView& view, Stream stream, std::string_view name) {
   const Backend& backend = backend_of(view.device);
-  if (view.shape.elements() != 0) backend.check_reachable(view.data, stream, name);
+  if (!are_devices_known && view.shape.elements() != 0)
+    backend.check_reachable(view.data, stream, name);
 }
 
 }  // namespace
+
+KnownDevices::KnownDevices() : were_known_(std::exchange(are_devices_known, true)) {}
+
+KnownDevices::~KnownDevices() {
+  are_devices_known = were_known_;
+}
 
 void check_input(const ConstView& view, Stream stream, std::string_view name) {
   check_layout(view, name);
@@ -144,12 +154,14 @@ Rows read_table(const ConstView& view, Stream stream, std::string_view name, boo
   }
   check_input(view, stream, name);
   refuse_capture(view.device, stream, "reading a table from the GPU");
-  const Array dense = copy_to(Device::cpu(), view, stream);
+  const bool is_ready = !view.device.is_cuda() && !view.byte_swapped && is_dense(view) &&
+                        reinterpret_cast<std::uintptr_t>(view.data) % size_of(view.dtype) == 0;
+  const Array dense = is_ready ? Array() : copy_to(Device::cpu(), view, stream);
   Rows table{rank == 1 ? 1 : view.shape[0], view.shape[rank - 1], is_complex(view.dtype) ? 2 : 1};
   resize_in_steps(table.values, table.rows * table.columns * table.parts);
   const DefaultFloatMode float_mode;
   visit_real(real_part(view.dtype), [&]<class T>(T /*element*/) {
-    const auto* const first = static_cast<const T*>(dense.data());
+    const auto* const first = static_cast<const T*>(is_ready ? view.data : dense.data());
     in_steps(std::ssize(table.values), [&](Index begin, Index end) {
       std::transform(first + begin, first + end, &table.values[begin], widen<double, T>);
     });

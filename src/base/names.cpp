@@ -77,11 +77,10 @@ std::string suggestion(std::string_view typed, const Names& names) {
 
 template <class Enum, class ErrorType = ValueError, class Names>
 Enum parse(std::string_view what, std::string_view name, const Names& names) {
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<Enum>(found - names.begin());
   std::string choices;
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    if (name == names[index]) return static_cast<Enum>(index);
-    choices.append(index == 0 ? "" : ", ").append(names[index]);
-  }
+  for (const char* const known : names) choices.append(choices.empty() ? "" : ", ").append(known);
   fail<ErrorType>(what, " '", name, "' is not supported", suggestion(name, names), "; use one of ",
                   choices);
 }

@@ -29,9 +29,9 @@ class Library(ABC):
     @abstractmethod
     def view(self, array: Any, name: str) -> _core.View: ...
 
-    def writable_view(self, out: Any) -> _core.View:
+    def accept_out(self, out: Any) -> None:
+        """Raises unless a result may be written to `out`."""
         self.check_plain(out, "out")
-        return self.view(out, "out")
 
     def stream(self, device: int, /) -> int:
         """The stream that the caller's work on a GPU is ordered on."""

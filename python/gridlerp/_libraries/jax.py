@@ -55,7 +55,7 @@ class Jax(Library):
         number = HOST if device.platform == "cpu" else device.local_hardware_id
         return _core.View(address, dtype, array.shape, tuple(strides), True, number, False)
 
-    def writable_view(self, out: Any) -> _core.View:
+    def accept_out(self, out: Any) -> None:
         raise TypeError("out cannot be used with JAX arrays, which are immutable; leave it out")
 
     def stream(self, device: int) -> int:

@@ -8,8 +8,9 @@ from gridlerp import _core
 from gridlerp._libraries.base import Library, check_rank, refuse_dtype
 from gridlerp._libraries.wrappers import refuse_mask_or_unit
 
+_DTYPES = [np.dtype(code) for code in "fdBHhbiIqQlLeFD"]
 # By the dtype's class. Its name is slow to get, and a user's dtype may share its character.
-_NAMES = {type(np.dtype(code)): np.dtype(code).name for code in "bBhHiIlLqQefdFD"}
+_NAMES = {type(dtype): dtype.name for dtype in _DTYPES}
 _SIZES = {name: np.dtype(name).itemsize for name in _NAMES.values()}
 _BARE = frozenset({int, float, complex, np.ndarray, *(np.dtype(name).type for name in _SIZES)})
 
@@ -35,6 +36,7 @@ class NumPy(Library):
     def __init__(self, check_item: Callable[[Any, str], None]) -> None:
         """`check_item` is `check_plain` for an item of a list, which may be of any library."""
         self._check_item = check_item
+        _core.add_numpy_shortcut(self, [(dtype, dtype.name) for dtype in _DTYPES])
 
     def check_plain(self, array: Any, name: str) -> None:
         if not isinstance(array, (list, tuple, deque)):
@@ -60,23 +62,18 @@ class NumPy(Library):
         return np.asarray(converted)
 
     def view(self, array: Any, name: str) -> _core.View:
-        dtype = array.dtype
-        try:
-            return _core.view_of(array, _NAMES[type(dtype)], not dtype.isnative)
-        except (KeyError, ValueError):
-            # Only a failure pays for finding the cause.
-            check_rank(name, array.ndim)
-            dtype_name(dtype, name)
-            raise
+        if view := _core.view_of(array):
+            return view
+        check_rank(name, array.ndim)
+        raise refuse_dtype(name, array.dtype)
 
-    def writable_view(self, out: Any) -> _core.View:
+    def accept_out(self, out: Any) -> None:
         if type(out) is not np.ndarray:
             if not isinstance(out, np.ndarray):
                 raise TypeError(f"out is a {type(out).__name__}, but must be a plain NumPy array")
             refuse_mask_or_unit(out, "out")
         if not out.flags.writeable:
             raise ValueError("out is read-only; pass a writable array")
-        return self.view(out, "out")
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
         return np.empty(shape, dtype)

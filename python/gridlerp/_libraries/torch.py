@@ -7,7 +7,7 @@ from torch.autograd.graph import increment_version
 
 from gridlerp import _core
 from gridlerp._libraries.base import HOST, Library, check_rank, refuse_dtype
-from gridlerp._libraries.torch_tracing import is_watched, may_have_tangents, refuse_tracing
+from gridlerp._libraries.torch_tracing import is_plain, may_have_tangents, refuse_tracing
 
 _TYPES = {
     name: getattr(torch, name)
@@ -27,6 +27,19 @@ class PyTorch(Library):
     address = staticmethod(Tensor.data_ptr)
     stream = staticmethod(_raw_stream)
 
+    def __init__(self) -> None:
+        # Compiled graphs allocate with these, in a third of the time of `new_empty`.
+        quick = getattr(torch._C._dynamo, "guards", None)
+        exchange = getattr(Tensor, "__dlpack_c_exchange_api__", None)
+        if quick and hasattr(quick, "_empty_strided_cuda") and exchange:
+            functions = {
+                "is_plain": is_plain,
+                "empty_on_cpu": quick._empty_strided_cpu,
+                "empty_on_gpu": quick._empty_strided_cuda,
+                "current_gpu": getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device),
+            }
+            _core.add_torch_shortcut(self, Tensor, exchange, list(_NAMES.items()), functions)
+
     def check_plain(self, array: Any, name: str) -> None:
         refuse_tracing(array, name)
         super().check_plain(array, name)
@@ -36,7 +49,7 @@ class PyTorch(Library):
             )
 
     def accept(self, array: Any, name: str) -> Any:
-        if type(array) is not Tensor or is_watched() or array.requires_grad:
+        if type(array) is not Tensor or not is_plain(array):
             self.check_plain(array, name)
         # A conjugate or negated view is only a flag on the original's memory.
         if array.is_conj() or array.is_neg():
@@ -62,16 +75,14 @@ class PyTorch(Library):
             check_rank(name, array.ndim)
             raise
 
-    def writable_view(self, out: Any) -> _core.View:
+    def accept_out(self, out: Any) -> None:
         # Any tracer has been refused already, for the input.
         if type(out) is not Tensor or out.requires_grad or may_have_tangents():
             self.check_plain(out, "out")
         if out.is_conj() or out.is_neg():
             raise ValueError("out is a conjugate or negated view; pass a plain tensor")
-        view = self.view(out, "out")
         # Autograd must notice if it has saved this tensor for a backward pass.
         increment_version(out)
-        return view
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
         # By name, the size is parsed in half the time.

@@ -21,16 +21,17 @@ def may_have_tangents() -> bool:
     return forward_ad._current_level >= 0  # type: ignore[no-any-return]
 
 
-def is_watched() -> bool:
-    """A quick test, which is true wherever `refuse_tracing` could refuse a plain tensor."""
-    is_any: bool = (
+def is_plain(tensor: Any) -> bool:
+    """A quick test, which is false wherever a tensor of the base class may need a closer look."""
+    return not (
         _is_tracing()
         or _len_torch_dispatch_stack()
         or _is_torch_function_mode_enabled()
         or _are_functorch_transforms_active()
         or forward_ad._current_level >= 0
+        or tensor.requires_grad
+        or tensor.is_neg()
     )
-    return is_any
 
 
 def _is_recording() -> bool:

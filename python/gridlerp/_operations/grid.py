@@ -237,7 +237,7 @@ class Grid:
             from gridlerp import _dask
 
             whole_points = _dask.outline_of(points, "coordinates", out)
-            form = self._grid.form(whole_points, self._outline)[:2]
+            form = self._grid.form(whole_points)
             first_axis = min(axis % len(self._form[0]) for axis in self._axes or [0])
             return _dask.at_points(self, points, form, first_axis)
         if library_of(points) is NUMPY:

@@ -5,17 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from gridlerp import _core
-from gridlerp._arrays import Array, Operand, is_lazy, on_host, stacked
-from gridlerp._libraries import NUMPY
+from gridlerp._arrays import Array, is_lazy, stacked
 from gridlerp._operations.grid import Grid
 from gridlerp._options import Axes, Options, axes_of, native_options, shape_of
 from gridlerp._uncompiled import uncompiled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+@_core.memoized
+def _arguments(
+    options: Options, axes: Axes, shape: int | Sequence[int] | None
+) -> _core.PointArguments:
+    sizes = () if shape is None else shape_of(shape, "shape")
+    if shape is not None and not sizes:
+        raise ValueError("shape is empty; give a size for each column of matrix")
+    return _core.PointArguments(native_options(options), axes_of(axes), sizes)
 
 
 @uncompiled
@@ -44,9 +51,7 @@ def sample(
             coordinates = _dask.at_nearest_samples(coordinates)
         named = axes_of(axes) or range(len(coordinates))
         return Grid(data, axes=named, max_extra_bytes=0, **options)(coordinates, out)
-    given = Operand(data, "data")
-    points = given.beside(coordinates, "coordinates")
-    return given.produce(_core.Sampling(points.view, native_options(options), axes_of(axes)), out)
+    return _arguments(options, axes, None).sample(data, coordinates, out)
 
 
 @uncompiled
@@ -71,17 +76,4 @@ def affine(
     array([[ 0. , 10. ],
            [ 0.5, 10.5]])
     """
-    rows = on_host(matrix, "matrix")
-    rows = np.diag(rows) if rows.ndim == 1 else rows
-    shift = np.atleast_1d(on_host(offset, "offset"))
-    sizes = () if shape is None else shape_of(shape, "shape")
-    if shape is not None and not sizes:
-        raise ValueError("shape is empty; give a size for each column of matrix")
-    warping = _core.Warping(
-        NUMPY.view(rows, "matrix"),
-        NUMPY.view(shift, "offset"),
-        sizes,
-        native_options(options),
-        axes_of(axes),
-    )
-    return Operand(data, "data").produce(warping, out)
+    return _arguments(options, axes, shape).affine(data, matrix, offset, out)

@@ -155,7 +155,7 @@ class Resampler:
         from gridlerp import _dask
 
         whole = _dask.outline_of(data, "data", out)
-        shape, dtype, _ = resampling.form(whole, whole)
+        shape, dtype = resampling.form(whole)
         axis %= data.ndim
         if self._plan.has_parts and data.shape[axis] == self._length:
             return _dask.in_parts(

@@ -19,23 +19,16 @@ if TYPE_CHECKING:
 Align: TypeAlias = Literal["centers", "corners", "origin"]
 
 
-def _plan_for(
-    data: _core.View,
-    stream: int,
-    shape: int | Sequence[int],
-    axes: Axes,
-    align: Align,
-    antialias: Flags,
-    options: Options,
-) -> _core.Resizer:
-    return _core.cached_resizer(
-        data,
+@_core.memoized
+def _arguments(
+    shape: int | Sequence[int], axes: Axes, align: Align, antialias: Flags, options: Options
+) -> _core.ResizeArguments:
+    return _core.ResizeArguments(
         shape_of(shape, "shape"),
         native_options(options),
         axes_of(axes),
         word(align, "align"),
         flags(antialias, "antialias"),
-        stream,
     )
 
 
@@ -65,7 +58,7 @@ class Resizer:
             "align": align,
             "antialias": flags(antialias, "antialias"),
         }
-        self._plan = _plan_for(data, 0, **how, options=options)
+        self._plan = _arguments(how["shape"], how["axes"], align, how["antialias"], options).plan(data, 0)
         self._arguments = {"data_shape": data.shape, **how, **deepcopy(options)}
 
     def prepare(self, device: object = "cuda") -> None:
@@ -82,7 +75,7 @@ class Resizer:
         from gridlerp import _dask
 
         whole = _dask.outline_of(data, "data", out)
-        shape, dtype, _ = self._plan.form(whole, whole)
+        shape, dtype = self._plan.form(whole)
         sizes = {axis: shape[axis] for axis in self._plan.axes}
         return _dask.in_parts(data, sizes, dtype, partial(self._part, whole.dtype))
 
@@ -118,6 +111,4 @@ def resize(
     """
     if is_lazy(data):
         return Resizer(data.shape, shape, axes, align, antialias, **options)(data, out)
-    given = Operand(data, "data")
-    plan = _plan_for(given.view, given.stream, shape, axes, align, antialias, options)
-    return given.produce(plan, out)
+    return _arguments(shape, axes, align, antialias, options).run(data, out)
