@@ -58,7 +58,9 @@ class Resizer:
             "align": align,
             "antialias": flags(antialias, "antialias"),
         }
-        self._plan = _arguments(how["shape"], how["axes"], align, how["antialias"], options).plan(data, 0)
+        self._plan = _arguments(how["shape"], how["axes"], align, how["antialias"], options).plan(
+            data, 0
+        )
         self._arguments = {"data_shape": data.shape, **how, **deepcopy(options)}
 
     def prepare(self, device: object = "cuda") -> None:
