@@ -10,11 +10,25 @@
 
 namespace gridlerp {
 
-/// The axes that points address, by default the first ones. The others are carried along, and the
-/// axes of the points stand where the first addressed one stood.
+/// The axes that points address, by default the first ones outside the batch. The others are
+/// carried along, and the axes of the points stand where the first addressed one stood.
 struct Addressing {
   std::vector<int> axes{};
   Stream stream = nullptr;
+  /// They pair, in order, with the axes of the coordinates that follow their rows, or with those
+  /// before a matrix's last two. A size of 1 on either side is shared.
+  std::vector<int> batch_axes{};
+  /// For `sample`: adds each point's own index to its coordinates.
+  bool relative = false;
+  /// In place of `Options::fill`: one for each channel of the last axis.
+  std::vector<Scalar> fills{};
+};
+
+/// Coordinates as an array for each addressed axis. They broadcast as NumPy's do.
+struct CoordinateRows {
+  explicit CoordinateRows(std::vector<ConstView> each) : rows(std::move(each)) {}
+
+  std::vector<ConstView> rows;
 };
 
 /// Reads `data` at `coordinates`, which has a row for each addressed axis and is on the same
@@ -22,6 +36,10 @@ struct Addressing {
 void sample(const ConstView& data, const ConstView& coordinates, const View& out,
             const Options& options = {}, const Addressing& call = {});
 Array sample(const ConstView& data, const ConstView& coordinates, const Options& options = {},
+             const Addressing& call = {});
+void sample(const ConstView& data, const CoordinateRows& coordinates, const View& out,
+            const Options& options = {}, const Addressing& call = {});
+Array sample(const ConstView& data, const CoordinateRows& coordinates, const Options& options = {},
              const Addressing& call = {});
 
 Shape sample_shape(const Shape& data, const Shape& coordinates, const std::vector<int>& axes = {});
@@ -42,46 +60,54 @@ Array affine(const ConstView& data, const AffineMap& map, const Options& options
 
 Shape affine_shape(const Shape& data, const AffineMap& map, const std::vector<int>& axes = {});
 
-/// `sample` as an operation on the data. The coordinates must outlive it.
+/// The same through a homography. A point whose divisor is not positive gets the fill value.
+void perspective(const ConstView& data, const ProjectiveMap& map, const View& out,
+                 const Options& options = {}, const Addressing& call = {});
+Array perspective(const ConstView& data, const ProjectiveMap& map, const Options& options = {},
+                  const Addressing& call = {});
+
+/// `sample` as an operation on the data. The coordinates must outlive it; `call.stream` is not
+/// used.
 class Sampling : public Operation {
  public:
-  explicit Sampling(ConstView coordinates, Options options = {}, std::vector<int> axes = {})
-      : coordinates_(std::move(coordinates)),
-        options_(std::move(options)),
-        axes_(std::move(axes)) {}
+  explicit Sampling(ConstView coordinates, Options options = {}, Addressing call = {})
+      : stacked_(std::move(coordinates)), options_(std::move(options)), call_(std::move(call)) {}
+  explicit Sampling(CoordinateRows coordinates, Options options = {}, Addressing call = {})
+      : rows_(std::move(coordinates.rows)), options_(std::move(options)), call_(std::move(call)) {}
 
-  Shape output_shape(const Shape& data) const override {
-    return sample_shape(data, coordinates_.shape, axes_);
-  }
+  Shape output_shape(const Shape& data) const override;
   DType output_dtype(DType data) const override { return result_dtype(data, options_); }
-  void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override {
-    sample(data, coordinates_, out, options_, {axes_, stream});
-  }
+  void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
 
  private:
-  ConstView coordinates_;
+  /// With one shape.
+  std::vector<ConstView> rows(int data_rank) const;
+
+  std::optional<ConstView> stacked_;
+  std::vector<ConstView> rows_;
   Options options_;
-  std::vector<int> axes_;
+  Addressing call_;
 };
 
-/// `affine` as an operation.
+/// The same for `affine` and `perspective`. Matrices on a GPU are read after `call.stream` if the
+/// output's shape depends on their numbers.
 class Warping : public Operation {
  public:
-  explicit Warping(AffineMap map, Options options = {}, std::vector<int> axes = {})
-      : map_(std::move(map)), options_(std::move(options)), axes_(std::move(axes)) {}
+  explicit Warping(AffineMap map, Options options = {}, Addressing call = {})
+      : map_(std::move(map)), options_(std::move(options)), call_(std::move(call)) {}
+  static Warping perspective(ProjectiveMap map, Options options = {}, Addressing call = {});
 
-  Shape output_shape(const Shape& data) const override { return affine_shape(data, map_, axes_); }
+  Shape output_shape(const Shape& data) const override;
   DType output_dtype(DType data) const override { return result_dtype(data, options_); }
-  void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override {
-    affine(data, map_, out, options_, {axes_, stream});
-  }
+  void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
 
  private:
   AffineMap map_;
+  bool is_projective_ = false;
   Options options_;
-  std::vector<int> axes_;
+  Addressing call_;
 };
 
 }  // namespace gridlerp

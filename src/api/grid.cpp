@@ -107,10 +107,10 @@ struct Grid::State {
     check_output_dtype(data.dtype(), out.dtype, slopes ? Options{} : field.options);
     if (out.shape.elements() == 0) return;
     const Field& ready = on(out.device, out.dtype).field;
-    if (!slopes) return ready.read(coordinates, out, stream);
+    if (!slopes) return ready.read(rows_of(coordinates), out, stream);
     Field sloped = ready;
     if (!sloped.options.fill) sloped.options.fill = fill;
-    sloped.read(coordinates, out, stream, true);
+    sloped.read(rows_of(coordinates), out, stream, true);
   }
 
  private:
@@ -184,6 +184,7 @@ void Grid::prepare(Device device) const {
 
 Shape Grid::output_shape(const Shape& coordinates) const {
   const Shape points = points_of(coordinates);
+  refuse_rows_last(coordinates, {rank(), rank() + 1});
   if (coordinates[0] != rank()) {
     fail("coordinates has ", coordinates[0], " rows along its axis 0 (shape ",
          to_string(coordinates), "), but the grid has ", rank(), rank() == 1 ? " axis" : " axes",

@@ -44,11 +44,11 @@ std::vector<double> locate(const ConstView& coordinates, const ConstView& at, St
   const LatticeAxis axis = axis_through(nodes);
   check_numbers(at, "at");
   const Array wanted = copy_to(Device::cpu(), at, stream);
+  const CoordinateRow row{static_cast<const char*>(wanted.data()), {}, at.dtype};
   std::vector<double> positions(at.shape[0]);
   for (Index j = 0; j < at.shape[0]; ++j) {
     check_interrupt(16);
-    const char* const element = static_cast<const char*>(wanted.data()) + j * size_of(at.dtype);
-    positions[j] = position_of(axis, at.dtype, element, false);
+    positions[j] = axis.position_of(row.read({}, j * size_of(at.dtype)));
   }
   return positions;
 }

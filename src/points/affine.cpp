@@ -3,175 +3,262 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend.hpp"
+#include "base/arguments.hpp"
+#include "base/layout.hpp"
+#include "base/overlap.hpp"
 #include "gridlerp/types/message.hpp"
+#include "points/batch.hpp"
 
 namespace gridlerp {
-
 namespace {
 
-/// A bound on the magnitude of every partial sum along a row.
-double reach_of(const AffineMap& map, int axis) {
-  double reach = std::fabs(map.offset[axis]);
-  for (int column = 0; column < map.shape.rank(); ++column) {
-    reach += std::fabs(map.matrix[axis][column]) *
-             static_cast<double>(std::max<Index>(map.shape[column], 1));
+const char* first_of(const ConstView& view) {
+  return static_cast<const char*>(view.data);
+}
+
+ConstView flattened(const std::vector<std::vector<double>>& rows) {
+  std::vector<double> numbers;
+  for (const std::vector<double>& row : rows) {
+    if (row.size() != rows[0].size())
+      fail("matrix has a row of ", row.size(), " columns, but its first has ", rows[0].size());
+    numbers.insert(numbers.end(), row.begin(), row.end());
   }
-  return reach;
+  ConstView view = std::move(numbers);
+  view.shape = {std::ssize(rows), rows.empty() ? 0 : std::ssize(rows[0])};
+  view.strides = dense_strides(view.shape, sizeof(double));
+  return view;
 }
 
-/// The bits of fraction beyond 32 that fixed point has room for, or nothing if they are too few.
-std::optional<int> extra_bits_of(const AffineMap& map) {
-  // Kernels step a little past the last point.
-  constexpr double overshoot = 4096;
-  double reach = 1;
-  double steps = 1;
-  for (int axis = 0; axis < std::ssize(map.matrix); ++axis) {
-    reach = std::max(reach, reach_of(map, axis));
-    for (const double step : map.matrix[axis]) reach = std::max(reach, overshoot * std::fabs(step));
+/// Calls `use(matrix, offset, item)` with the first numbers of each.
+template <class Use>
+void for_each_item(const Matrices& all, Use use) {
+  Dims items;
+  for (int axis = 0; axis < all.batch.rank(); ++axis)
+    items.add({all.batch[axis], all.steps.strides[axis], all.offsets.strides[axis]});
+  for (Index item = 0; item < all.batch.elements(); ++item) {
+    const Offsets at = items.offsets(item);
+    use(first_of(all.steps) + at.in, first_of(all.offsets) + at.out, item);
   }
-  for (const Index size : map.shape) steps += static_cast<double>(size);
-  if (reach > 0x1p20) return std::nullopt;
-  const int extra_bits = 28 - std::ilogb(reach);
-  // Each step may be off by half of the last bit, and all of them together by 2^-26 of a sample.
-  return steps <= std::ldexp(1, extra_bits + 7) ? std::optional(extra_bits) : std::nullopt;
 }
 
-/// In samples, how far a relative error of `epsilon` in a row can move its points.
-double drift_of(const AffineMap& map, int axis, double epsilon) {
-  // A sine that should be 0 is off by the rounding of the cosine beside it.
-  double size = 0;
-  for (const Index steps : map.shape) size += static_cast<double>(steps);
-  double largest = 0;
-  for (const double step : map.matrix[axis]) largest = std::max(largest, std::fabs(step));
-  return std::min(epsilon * (reach_of(map, axis) + largest * size), 0.25);
+/// By elimination, in which what cancels to its own rounding is zero, so that scales play no part.
+bool is_singular(Matrix matrix) {
+  int pivots = 0;
+  for (int column = 0; column <= matrix.columns && pivots <= matrix.rows; ++column) {
+    auto* const top = matrix.at + pivots;
+    auto* const end = matrix.at + matrix.rows + 1;
+    std::swap(*top, *std::max_element(top, end, [&](const auto& a, const auto& b) {
+      return std::fabs(a[column]) < std::fabs(b[column]);
+    }));
+    if ((*top)[column] == 0) continue;
+    ++pivots;
+    for (auto* row = top + 1; row != end; ++row) {
+      const double factor = (*row)[column] / (*top)[column];
+      for (int other = column; other <= matrix.columns; ++other) {
+        const double left = (*row)[other] - factor * (*top)[other];
+        (*row)[other] = std::fabs(left) <= 0x1p-48 * std::fabs((*row)[other]) ? 0 : left;
+      }
+    }
+  }
+  return pivots <= std::min(matrix.rows, matrix.columns);
 }
 
-double epsilon_of(DType dtype) {
-  return dtype == DType::float32 ? 0x1p-23 : 0x1p-51;
-}
-
-/// A quarter turn made of a cosine and a sine has steps that miss whole numbers by their rounding,
-/// and would read neighbours with a tiny weight, which is enough to spread a NaN.
-void square_up(AffineMap& map, int axis) {
-  const double epsilon = 2 * epsilon_of(map.rounded_to);
-  std::vector<double> whole = map.matrix[axis];
-  for (double& step : whole) step = std::nearbyint(step);
-  const auto is_near = [&](double a, double b) { return std::fabs(a - b) <= epsilon; };
-  if (whole == map.matrix[axis] || std::ranges::count(whole, 0.0) == std::ssize(whole) ||
-      !std::ranges::equal(whole, map.matrix[axis], is_near))
-    return;
-  double& offset = map.offset[axis];
-  if (std::fabs(offset - std::nearbyint(offset)) <= drift_of(map, axis, epsilon))
-    offset = std::nearbyint(offset);
-  map.matrix[axis] = whole;
-}
-
-/// Takes the offset out of a matrix that has it as its last column.
-void take_offset(AffineMap& map, const Shape& data, const std::vector<int>& axes) {
-  const Index rows = std::ssize(map.matrix);
-  const Index columns = rows == 0 ? 0 : std::ssize(map.matrix[0]);
-  const auto is_zero = [](double value) { return value == 0; };
+/// Sets the `rows`, `columns` and last row and column of an affine map's form.
+void find_affine_form(Matrices& all, const Shape& given, const Shape& data, Index room, Index named,
+                      Stream stream) {
+  MatrixForm& form = all.form;
+  const int rows = form.rows;
+  const int columns = form.columns;
   const auto fits = [&](Index addressed, Index steps) {
-    return addressed >= 1 && addressed <= data.rank() &&
-           (axes.empty() || std::ssize(axes) == addressed) &&
-           steps == (map.shape.rank() == 0 ? addressed : map.shape.rank());
+    return addressed >= 1 && addressed <= room && (named == 0 || named == addressed) &&
+           steps == (given.rank() == 0 ? addressed : given.rank());
   };
-  if (columns < 2 ||
-      std::ranges::any_of(
-          map.matrix, [&](const std::vector<double>& row) { return std::ssize(row) != columns; }))
-    return;
-  const std::vector<double>& bottom = map.matrix.back();
-  const bool is_homogeneous = fits(rows - 1, columns - 1) && bottom.back() == 1 &&
-                              std::all_of(bottom.begin(), bottom.end() - 1, is_zero);
-  const bool has_offset = !std::ranges::all_of(map.offset, is_zero);
-  if (fits(rows, columns)) {
-    constexpr Index most_channels = 4;
+  if (form.is_diagonal || columns < 2) return;
+  constexpr Index most_channels = 4;
+  const bool may_be_homogeneous = fits(rows - 1, columns - 1);
+  const bool may_mix_channels =
+      fits(rows, columns) && rows == room && data[data.rank() - 1] <= most_channels;
+  bool is_homogeneous = may_be_homogeneous;
+  if (may_be_homogeneous && (may_mix_channels || fits(rows, columns - 1))) {
+    all.move_to(Device::cpu(), stream);
+    bool shifts = false;
+    for_each_item(all, [&](const char* matrix, const char* offset, Index /*item*/) {
+      for (int column = 0; column < columns; ++column)
+        is_homogeneous &=
+            form.steps.at(matrix, rows - 1, column) == (column + 1 == columns ? 1 : 0);
+      for (int row = 0; row < rows; ++row) {
+        shifts |= row + 1 < rows && form.steps.at(matrix, row, columns - 1) != 0;
+        is_homogeneous &=
+            !may_mix_channels || offset == nullptr || form.offsets.at(offset, row, 0) == 0;
+      }
+    });
     // With nothing in the last column, the two readings agree.
-    if (is_homogeneous && !has_offset && rows == data.rank() &&
-        data[data.rank() - 1] <= most_channels &&
-        std::any_of(map.matrix.begin(), map.matrix.end() - 1,
-                    [](const std::vector<double>& row) { return row.back() != 0; })) {
+    if (may_mix_channels && is_homogeneous && shifts) {
       fail("matrix is ", rows, "x", rows, " and data has shape ", to_string(data),
            ", so it could be homogeneous, and leave the last axis alone as channels, or a plain ",
            "matrix over all the axes; give axes as the first ", rows - 1, " or as all ", rows);
     }
-    return;
   }
-  if (!is_homogeneous && !fits(rows, columns - 1)) {
-    if (!fits(rows - 1, columns - 1)) return;
-    fail("matrix has a row more than the ", rows - 1, " axes that it addresses, so that row must ",
-         "be 0, ..., 0, 1; an affine map has no perspective");
-  }
-  if (has_offset) fail("matrix has an offset in its last column, so offset cannot be given too");
-  if (is_homogeneous) map.matrix.pop_back();
-  map.offset.clear();
-  for (std::vector<double>& row : map.matrix) {
-    map.offset.push_back(row.back());
-    row.pop_back();
-  }
+  if (fits(rows, columns) || (!is_homogeneous && !fits(rows, columns - 1))) return;
+  form.has_last_column = true;
+  form.has_last_row = is_homogeneous;
+  form.rows -= is_homogeneous ? 1 : 0;
+  --form.columns;
 }
 
 }  // namespace
 
-AffineMap complete(AffineMap map, const Shape& data, const std::vector<int>& axes) {
-  take_offset(map, data, axes);
-  const Index rows = std::ssize(map.matrix);
-  const std::vector<int> addressed =
-      choose_axes(axes, rows, data.rank(), "matrix, with a row for each axis,");
-  if (map.shape.rank() == 0) {
-    for (const int axis : addressed) map.shape.push_back(data[axis]);
-  }
-  map.shape.elements();  // Refuses a negative size.
-  for (const std::vector<double>& row : map.matrix) {
-    if (std::ssize(row) == map.shape.rank()) continue;
-    fail("matrix has ", row.size(), " columns, but needs one for each axis of the output's shape, ",
-         to_string(map.shape), ", and at most one more for the offset; pass a shape to match");
-  }
-  if (map.offset.size() <= 1) map.offset.resize(rows, map.offset.empty() ? 0 : map.offset[0]);
-  if (std::ssize(map.offset) != rows)
-    fail("offset has ", map.offset.size(), " values, but matrix has ", rows, " rows");
-  for (int axis = 0; axis < rows; ++axis) {
-    if (!std::isfinite(reach_of(map, axis)))
-      fail("row ", axis, " of matrix and offset has a value that is not finite");
-    square_up(map, axis);
-  }
-  return map;
-}
-
-double rounding_of(const AffineMap& map, int axis, bool in_double) {
-  double size = 0;
-  for (const Index steps : map.shape) size += static_cast<double>(steps);
-  const std::optional<int> extra_bits = in_double ? std::nullopt : extra_bits_of(map);
-  const double fixing = extra_bits ? 0x1p-32 + std::ldexp(size + 1, -33 - *extra_bits) : 0;
-  return std::min(drift_of(map, axis, epsilon_of(map.rounded_to)) + fixing, 0.25);
-}
-
-Positions affine_positions(const AffineMap& map, const Shape& outer, bool in_double) {
-  const std::optional<int> extra_bits = in_double ? std::nullopt : extra_bits_of(map);
-  Positions positions;
-  positions.kind = extra_bits ? Positions::Kind::fixed_affine : Positions::Kind::affine;
-  positions.extra_bits = extra_bits.value_or(0);
-  const auto fix = [&](double value) {
-    return extra_bits ? std::llrint(std::ldexp(value, 32 + positions.extra_bits)) : 0;
-  };
-  for (int axis = 0; axis < std::ssize(map.matrix); ++axis) {
-    positions.rounding[axis] = drift_of(map, axis, epsilon_of(DType::float64));
-    double& origin = positions.matrix[axis][3] = map.offset[axis];
-    // Half of the last bit that is kept turns the kernels' truncation into rounding.
-    Index& fixed_origin = positions.fixed[axis][3] =
-        fix(origin) + (Index{1} << positions.extra_bits) / 2;
-    for (int column = 0; column < map.shape.rank(); ++column) {
-      const double step = map.matrix[axis][column];
-      if (column < outer.rank()) {
-        origin = std::fma(step, static_cast<double>(outer[column]), origin);
-        fixed_origin += fix(step) * outer[column];
-      } else {
-        positions.matrix[axis][column + 3 - map.shape.rank()] = step;
-        positions.fixed[axis][column + 3 - map.shape.rank()] = fix(step);
-      }
+Matrices::Matrices(const AffineMap& map, bool is_projective, const Shape& data,
+                   const std::vector<int>& named, const std::vector<int>& batch_axes, Stream stream)
+    : steps(map.matrices ? *map.matrices : flattened(map.matrix)),
+      offsets(map.offsets ? *map.offsets : ConstView(std::vector(map.offset))) {
+  if ((map.matrices && !map.matrix.empty()) || (map.offsets && !map.offset.empty()))
+    fail("a map has its matrix, and its offset, as numbers or as an array, but not both");
+  if (is_complex(steps.dtype) || is_complex(offsets.dtype))
+    fail<TypeError>(is_complex(steps.dtype) ? "matrix" : "offset", " is complex, but must be real");
+  check_input(steps, stream, "matrix");
+  check_input(offsets, stream, "offset");
+  const int count = static_cast<int>(batch_axes.size());
+  form.is_diagonal = steps.shape.rank() == 1 && !is_projective;
+  if (offsets.shape.rank() == 0) offsets = with_new_axes(offsets, 1);
+  const auto pair_with_batch = [&](ConstView& view, int own, std::string_view name) {
+    if (view.shape.rank() == own) view = with_new_axes(view, count);
+    if (view.shape.rank() != own + count) {
+      fail(name, " has shape ", to_string(view.shape), ", but needs ", own,
+           own == 1 ? " axis" : " axes",
+           ", after one for each of batch_axes if the items have their own");
     }
+  };
+  pair_with_batch(steps, form.is_diagonal ? 1 : 2, "matrix");
+  pair_with_batch(offsets, 1, "offset");
+  for (int axis = 0; axis < count; ++axis) {
+    const Index size = steps.shape[axis];
+    batch.push_back(size == 1 ? offsets.shape[axis] : size);
+    if (offsets.shape[axis] == 1 || offsets.shape[axis] == batch[axis]) continue;
+    fail("offset has a batch of ", offsets.shape[axis], ", but matrix has one of ", size);
   }
-  return positions;
+  const Index values = offsets.shape[count];
+  if (values == 0) {
+    offsets.data = nullptr;
+    offsets.strides = with_new_axes({}, count + 1).strides;
+  }
+  note_layouts();
+
+  const Index rows = steps.shape[count];
+  const Index columns = steps.shape[steps.shape.rank() - 1];
+  form.rows = static_cast<int>(std::min<Index>(rows, 1 << 30));
+  form.columns = static_cast<int>(std::min<Index>(columns, 1 << 30));
+  form.is_projective = form.has_last_row = form.has_last_column = is_projective;
+  if (is_projective) {
+    if (rows < 2 || columns < 2)
+      fail("matrix is ", rows, "x", columns,
+           ", but needs a last row to divide by and a last column for the offset");
+    --form.rows;
+    --form.columns;
+  } else {
+    find_affine_form(*this, map.shape, data, data.rank() - count, std::ssize(named), stream);
+  }
+  axes = addressed_axes(named, form.rows, data.rank(), batch_axes,
+                        "matrix, with a row for each axis,");
+  Shape sizes = map.shape;
+  for (const int axis : map.shape.rank() == 0 ? axes : std::vector<int>())
+    sizes.push_back(data[axis]);
+  sizes.elements();  // Refuses a negative size.
+  if (form.columns != sizes.rank()) {
+    fail("matrix has ", columns, " columns, but needs one for each axis of the output's shape, ",
+         to_string(sizes),
+         is_projective ? ", and one more" : ", and at most one more for the offset",
+         "; pass a shape to match");
+  }
+  for (int column = 0; column < form.columns; ++column) {
+    form.sizes[column] = sizes[column];
+    form.order[column] = column;
+  }
+  const bool is_rough = map.rounded_to == DType::float32 || steps.dtype == DType::float32 ||
+                        offsets.dtype == DType::float32;
+  form.epsilon = Matrix::epsilon_of(is_rough ? DType::float32 : DType::float64);
+  if (form.has_last_column && values != 0) {
+    bool has_offset = offsets.device.is_cuda();
+    for_each_item(*this, [&](const char* /*matrix*/, const char* offset, Index /*item*/) {
+      for (int row = 0; row < values && !has_offset; ++row)
+        has_offset = form.offsets.at(offset, row, 0) != 0;
+    });
+    if (has_offset) fail("matrix has an offset in its last column, so offset cannot be given too");
+  } else if (values > 1 && values != form.rows) {
+    fail("offset has ", values, " values, but matrix has ", form.rows, " rows");
+  }
+}
+
+Shape Matrices::shape() const {
+  Shape sizes;
+  for (int column = 0; column < form.columns; ++column)
+    sizes.push_back(form.sizes[form.order[column]]);
+  return sizes;
+}
+
+bool Matrices::is_one_on_host() const {
+  return batch.elements() == 1 && !steps.device.is_cuda() && !offsets.device.is_cuda();
+}
+
+Matrix Matrices::first() const {
+  return form.read(first_of(steps), first_of(offsets));
+}
+
+void Matrices::check() const {
+  if (steps.device.is_cuda()) return;
+  for_each_item(*this, [&](const char* first, const char* offset, Index item) {
+    const Matrix matrix = form.read(first, offsets.device.is_cuda() ? nullptr : offset);
+    const auto name = [&] {
+      return batch.elements() == 1 ? "matrix" : "matrix " + std::to_string(item);
+    };
+    if (!form.is_projective && matrix.divides()) {
+      fail(name(), " has a row more than the ", form.rows,
+           " axes that it addresses, so that row must ",
+           "be 0, ..., 0, 1; an affine map has no perspective, which is what perspective is for");
+    }
+    if (const int row = matrix.row_not_finite(); row >= 0) {
+      fail("row ", row, " of ", name(), form.has_last_column ? "" : " and offset",
+           " has a value that is not finite");
+    }
+    if (form.is_projective && is_singular(matrix))
+      fail(name(), " is singular, so it is no perspective");
+  });
+}
+
+void Matrices::move_to(Device device, Stream stream) {
+  for (ConstView* const view : {&steps, &offsets}) {
+    if (view->data == nullptr || view->device == device) continue;
+    refuse_capture(device.is_cuda() ? device : view->device, stream,
+                   "moving a matrix to or from a GPU");
+    *view = copy_to(Device::cpu(), *view, stream);
+    if (!device.is_cuda()) continue;
+    // CUDA has its own copy of pageable memory by the time that this returns.
+    const View moved = scratch(view->dtype, view->shape, device, stream);
+    gpu_backend(device.index())
+        .transfer(view->data, moved.data, view->shape.elements() * size_of(view->dtype), stream);
+    *view = moved;
+  }
+  note_layouts();
+}
+
+Matrices Matrices::copied(Stream stream) const {
+  Matrices own = *this;
+  own.steps = scratch_copy(steps, stream);
+  if (offsets.data != nullptr) own.offsets = scratch_copy(offsets, stream);
+  own.note_layouts();
+  return own;
+}
+
+void Matrices::note_layouts() {
+  for (ConstView* const view : {&steps, &offsets}) {
+    for (int axis = 0; axis < view->shape.rank(); ++axis)
+      view->strides[axis] *= view->shape[axis] == 1 ? 0 : 1;
+  }
+  const int count = batch.rank();
+  form.steps = {steps.dtype, steps.byte_swapped, steps.strides[count],
+                form.is_diagonal ? 0 : steps.strides[count + 1]};
+  form.offsets = {offsets.dtype, offsets.byte_swapped, offsets.strides[count]};
 }
 
 }  // namespace gridlerp

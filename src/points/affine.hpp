@@ -1,19 +1,41 @@
-// Affine maps as the point engine takes them.
+// Checks a call's matrices, and finds out how they are to be read.
 #pragma once
 
 #include "gridlerp/types/affine_map.hpp"
-#include "points/pass.hpp"
+#include "gridlerp/types/array.hpp"
+#include "points/matrix.hpp"
 
 namespace gridlerp {
 
-/// `map` checked and complete, as `affine_map` describes.
-AffineMap complete(AffineMap map, const Shape& data, const std::vector<int>& axes);
+/// A call's matrices and their offsets, each with the axes of the batch first.
+struct Matrices {
+  MatrixForm form;
+  ConstView steps;
+  /// With no data if there are none.
+  ConstView offsets;
+  /// The size along each axis of the batch: 1 where all of them share.
+  Shape batch;
+  /// The addressed axes.
+  std::vector<int> axes;
 
-/// In samples, how far the rounding of a complete map can move a point along its row `axis`.
-double rounding_of(const AffineMap& map, int axis, bool in_double);
+  /// For data of this shape. It reads numbers on a GPU, after `stream`, only if they decide how.
+  Matrices(const AffineMap& map, bool is_projective, const Shape& data,
+           const std::vector<int>& named, const std::vector<int>& batch_axes, Stream stream);
 
-/// The points of a complete map's last three axes, at the index `outer` along the others. They are
-/// in fixed point if that is precise enough for sums in float, which `in_double` rules out.
-Positions affine_positions(const AffineMap& map, const Shape& outer, bool in_double);
+  Shape shape() const;
+  /// Whether there is one for the whole call, and the host has it.
+  bool is_one_on_host() const;
+  /// Of the first.
+  Matrix first() const;
+  /// Refuses any on the host that is not finite, or not of its kind.
+  void check() const;
+  /// Has both arrays on `device`. Only a move to the host waits.
+  void move_to(Device device, Stream stream);
+  /// With numbers that nothing else can write to.
+  Matrices copied(Stream stream) const;
+
+ private:
+  void note_layouts();
+};
 
 }  // namespace gridlerp

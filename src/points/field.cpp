@@ -11,88 +11,11 @@
 #include "points/texture_pass.hpp"
 
 namespace gridlerp {
-namespace {
-
-/// Of an image.
-constexpr Index shortest_row = 64;
-
-/// Lets the points run along the axis that an output in Fortran's order has in a row. A map in
-/// double stays as it is, since its rounding follows the order of its columns.
-void follow_memory(PointPass& pass) {
-  const int first = pass.points[0] > 1 ? 0 : 1;
-  Positions& from = pass.positions;
-  // A volume's coordinates in the other order would be read a page at a time.
-  const bool crosses_pages = first == 0 && std::abs(from.strides[0]) > std::abs(from.strides[2]);
-  if (from.kind == Positions::Kind::affine || crosses_pages || pass.points[first] < shortest_row ||
-      std::abs(pass.out_strides[first]) >= std::abs(pass.out_strides[2]))
-    return;
-  const auto turn = [&](auto& place) { std::swap(place[first], place[2]); };
-  turn(pass.points);
-  turn(pass.out_strides);
-  turn(from.strides);
-  std::ranges::for_each(from.matrix, turn);
-  std::ranges::for_each(from.fixed, turn);
-}
-
-/// Runs the last three axes of `points` for each index along the others. `locate(index, offset)`
-/// gives their positions; the offset is by the input strides of `points`.
-template <class Locate>
-void run(const Field& field, const Passes<PointPass>& passes, const std::vector<Dim>& points,
-         Device device, Stream stream, Locate locate) {
-  const int outer_rank = std::max(static_cast<int>(points.size()) - 3, 0);
-  Shape index;
-  for (int axis = 0; axis < outer_rank; ++axis) index.push_back(0);
-  for (int axis = 0; axis >= 0;) {
-    Offsets at;
-    for (axis = 0; axis < outer_rank; ++axis) {
-      at = {at.in + index[axis] * points[axis].in_stride,
-            at.out + index[axis] * points[axis].out_stride};
-    }
-    for (PointPass pass : passes) {
-      pass.out += at.out;
-      pass.positions = locate(index, at.in);
-      for (axis = outer_rank; axis < std::ssize(points); ++axis) {
-        const Index place = axis + 3 - std::ssize(points);
-        pass.points[place] = points[axis].extent;
-        pass.out_strides[place] = points[axis].out_stride;
-        pass.positions.strides[place] = points[axis].in_stride;
-      }
-      if (field.options.method != Method::texture) follow_memory(pass);
-      field.textures ? field.textures->run(pass, stream) : backend_of(device).run(pass, stream);
-    }
-    for (axis = outer_rank - 1; axis >= 0 && ++index[axis] == points[axis].extent; --axis)
-      index[axis] = 0;
-  }
-}
-
-/// Merges the axes of stored points that run on from each other. Rows that are long enough to be
-/// an image's stay apart, since a patch of them is likely to read a patch of the data.
-std::vector<Dim> merge(const std::vector<Dim>& points) {
-  std::vector<Dim> merged;
-  for (auto outer = points.rbegin(); outer != points.rend(); ++outer) {
-    if (outer->extent == 1) continue;
-    const Dim inner = merged.empty() ? Dim{} : merged.front();
-    const bool runs_on = outer->in_stride == inner.extent * inner.in_stride &&
-                         outer->out_stride == inner.extent * inner.out_stride;
-    const bool is_row = merged.size() == 1 && std::min(inner.extent, outer->extent) >= shortest_row;
-    if (!merged.empty() && runs_on && !is_row) {
-      merged.front().extent *= outer->extent;
-    } else {
-      merged.insert(merged.begin(), *outer);
-    }
-  }
-  return merged;
-}
-
-}  // namespace
 
 Field::Field(const ConstView& data, Options chosen, const std::vector<int>& named, Index count,
              std::string_view what)
     : samples(data), options(std::move(chosen)) {
-  if (count > max_point_rank && count <= data.shape.rank()) {
-    fail(what, " is for ", count, " axes, but points can address at most ", max_point_rank);
-  }
-  axes = choose_axes(named, count, data.shape.rank(), what);
+  axes = addressed_axes(named, count, data.shape.rank(), {}, what);
   check_options(options, rank(), "sampling");
   if (options.method == Method::texture) check_texture(options, data.dtype, rank());
   for (int number = 0; number < rank(); ++number) {
@@ -102,6 +25,29 @@ Field::Field(const ConstView& data, Options chosen, const std::vector<int>& name
       fail("data has no samples along axis ", axes[number], " (shape ", to_string(data.shape), ")");
     }
   }
+}
+
+void Field::pair(std::vector<int> paired, const Shape& sizes, std::string_view name) {
+  batch_axes = std::move(paired);
+  batch = sizes;
+  for (int number = 0; number < batch.rank(); ++number) {
+    const Index size = samples.shape[batch_axes[number]];
+    if (size == 1 || batch[number] == 1 || size == batch[number]) continue;
+    fail(name, " has a batch of ", batch[number], ", but data has ", size, " along axis ",
+         batch_axes[number], " of batch_axes; they must be equal, or one of them 1");
+  }
+  if (options.method == Method::texture && batch.elements() != 1)
+    fail("method 'texture' cannot give each item positions of its own; use method 'linear'");
+}
+
+Index Field::items_along(int axis) const {
+  const auto paired = std::ranges::find(batch_axes, axis);
+  return paired == batch_axes.end() ? 1 : batch[static_cast<int>(paired - batch_axes.begin())];
+}
+
+int Field::output_axis(int axis, int point_rank) const {
+  const auto before = std::ranges::count_if(axes, [&](int addressed) { return addressed < axis; });
+  return before == 0 ? axis : axis - static_cast<int>(before) + point_rank;
 }
 
 Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) const {
@@ -133,6 +79,7 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
 
   const auto add_channel = [&](Index extent, Index sample_stride, Index summed_stride,
                                Index out_stride) {
+    pass.channels_an_item *= extent;
     const Dim summed_last = pass.channels.dim[pass.channels.count - 1];
     const Dim sample_last = pass.sample_channels.dim[pass.channels.count - 1];
     // Textures number their channels before there is an output, so they may not merge by its
@@ -148,12 +95,13 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
     pass.channels.add({extent, summed_stride, out_stride});
     pass.sample_channels.add({extent, sample_stride, out_stride});
   };
-  for (int axis = 0, out_axis = 0; axis < samples.shape.rank(); ++axis) {
-    if (axis == std::ranges::min(axes)) out_axis += point_rank;
-    if (std::ranges::count(axes, axis) != 0) continue;
+  for (int axis = 0; axis < samples.shape.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) != 0 || items_along(axis) != 1) continue;
     add_channel(samples.shape[axis], samples.strides[axis], summed.strides[axis],
-                out.strides[out_axis++]);
+                out.strides[output_axis(axis, point_rank)]);
   }
+  for (const Scalar& own : fills)
+    pass.fills[pass.fill_count++] = resolve_fill({.fill = own}, out.dtype).real;
   if (!is_complex(samples.dtype)) return passes;
   if (fill.real == fill.imaginary && !options.nodata) {
     add_channel(2, size_of(pass.sample_type), size_of(pass.in_type), size_of(pass.out_type));
@@ -183,7 +131,8 @@ Shape Field::output_shape(const Shape& points) const {
     if (axis == std::ranges::min(axes)) {
       for (const Index size : points) shape.push_back(size);
     }
-    if (std::ranges::count(axes, axis) == 0) shape.push_back(samples.shape[axis]);
+    if (std::ranges::count(axes, axis) == 0)
+      shape.push_back(samples.shape[axis] == 1 ? items_along(axis) : samples.shape[axis]);
   }
   return shape;
 }
@@ -218,48 +167,6 @@ Lattice<max_point_rank> Field::lattice(DType output) const {
   return described;
 }
 
-void Field::read(const ConstView& coordinates, const View& whole, Stream stream,
-                 bool slopes) const {
-  if (overlap(coordinates, whole))
-    return read(scratch_copy(coordinates, stream), whole, stream, slopes);
-  View out = whole;
-  if (slopes) {
-    out.shape = points_of(whole.shape);
-    out.strides = points_of(whole.strides);
-  }
-  const int point_rank = coordinates.shape.rank() - 1;
-  std::vector<Dim> points(point_rank);
-  for (int axis = 0; axis < point_rank; ++axis) {
-    points[axis] = {coordinates.shape[axis + 1], coordinates.strides[axis + 1],
-                    out.strides[std::ranges::min(axes) + axis]};
-  }
-  auto passes = describe(out, point_rank, slopes);
-  for (PointPass& pass : passes.pass) pass.slope_stride = slopes ? whole.strides[0] : 0;
-  run(*this, passes, merge(points), out.device, stream, [&](const Shape& /*index*/, Index offset) {
-    return Positions{.coordinates = static_cast<const char*>(coordinates.data) + offset,
-                     .dtype = coordinates.dtype,
-                     .byte_swapped = coordinates.byte_swapped,
-                     .row_stride = coordinates.strides[0]};
-  });
-}
-
-void Field::read(const AffineMap& map, const View& out, Stream stream) const {
-  std::vector<Dim> points(map.shape.rank());
-  for (int axis = 0; axis < map.shape.rank(); ++axis) {
-    points[axis] = {map.shape[axis], 0, out.strides[std::ranges::min(axes) + axis]};
-  }
-  // The texture unit rounds positions to 256ths, and ties there should go as they do in double.
-  const bool in_double = needs_double(out.dtype) || options.method == Method::texture;
-  auto passes = describe(out, map.shape.rank());
-  for (PointPass& pass : passes.pass) {
-    for (int axis = 0; axis < rank(); ++axis)
-      pass.lattice.axes[axis].slack = rounding_of(map, axis, in_double);
-  }
-  run(*this, passes, points, out.device, stream, [&](const Shape& index, Index /*offset*/) {
-    return affine_positions(map, index, in_double);
-  });
-}
-
 void read_once(Field& field, const View& out, Stream stream, const std::function<void()>& read) {
   const ConstView data = field.samples;
   check_output_dtype(data.dtype, out.dtype, field.options);
@@ -286,12 +193,39 @@ void read_once(Field& field, const View& out, Stream stream, const std::function
   if (field.textures) field.textures->outlast(stream);
 }
 
-Shape points_of(const Shape& coordinates) {
-  if (coordinates.rank() == 0)
-    fail("coordinates is a single number, but needs a row for each axis");
-  Shape points;
-  for (int axis = 1; axis < coordinates.rank(); ++axis) points.push_back(coordinates[axis]);
-  return points;
+void read_with_fills(Field& field, const std::vector<Scalar>& fills, const View& out, Stream stream,
+                     const std::function<void(const Field&, const View&)>& read) {
+  const auto read_part = [&](Field& own, const View& part) {
+    read_once(own, part, stream, [&] { read(own, part); });
+  };
+  if (fills.empty()) return read_part(field, out);
+  const int last = field.samples.shape.rank() - 1;
+  const Index count = std::ssize(fills);
+  if (field.options.fill) fail("give one fill, or one for each channel, but not both");
+  if (std::ranges::count(field.axes, last) != 0 ||
+      std::ranges::count(field.batch_axes, last) != 0) {
+    fail("fill has ", count, " values, one for each channel of the last axis, but the points are ",
+         "read along that axis; give one fill, or put the channels last");
+  }
+  if (count != field.samples.shape[last]) {
+    fail("fill has ", count, " values, but the last axis of data has ", field.samples.shape[last],
+         " channels; give one, or one for each");
+  }
+  for (const Scalar& fill : fills) resolve_fill({.fill = fill}, out.dtype);
+  field.options.fill = fills[0];
+  if (std::ranges::count(fills, fills[0]) == count) return read_part(field, out);
+  if (count <= PointPass::most_fills && !field.options.nodata && !is_complex(field.samples.dtype) &&
+      !field.options.basis().is_prefiltered && field.options.method != Method::texture) {
+    field.fills = fills;
+    return read_part(field, out);
+  }
+  if (overlap(field.samples, out)) field.samples = scratch_copy(field.samples, stream);
+  for (Index channel = 0; channel < count; ++channel) {
+    Field one = field;
+    one.samples = field.samples.slice(last, channel, channel + 1);
+    one.options.fill = fills[channel];
+    read_part(one, out.slice(out.shape.rank() - 1, channel, channel + 1));
+  }
 }
 
 void check_coordinates(const ConstView& coordinates, Device device, Stream stream) {

@@ -6,9 +6,10 @@
 #include <optional>
 
 #include "backend.hpp"
-#include "gridlerp/types/affine_map.hpp"
 #include "gridlerp/types/array.hpp"
 #include "gridlerp/types/resizing.hpp"
+#include "points/affine.hpp"
+#include "points/batch.hpp"
 #include "points/pass.hpp"
 
 namespace gridlerp {
@@ -26,14 +27,28 @@ struct Field {
   /// All but the strides.
   std::array<LatticeAxis, max_point_rank> along{};
 
+  /// The axes that pair with a batch of positions, and its size along each.
+  std::vector<int> batch_axes{};
+  Shape batch{};
+  /// Up to `PointPass::most_fills`, if the channels of the last axis each have their own.
+  std::vector<Scalar> fills{};
+
   /// Checks all but the place of `data`. `count` axes are addressed, as `what` says.
   Field(const ConstView& data, Options chosen, const std::vector<int>& named, Index count,
         std::string_view what);
+
+  /// Gives it a batch of `sizes`, which are `name`'s, along the data's `paired` axes.
+  void pair(std::vector<int> paired, const Shape& sizes, std::string_view name);
 
   int rank() const { return static_cast<int>(axes.size()); }
   bool needs_double(DType output) const;
   /// With `points` where the first addressed axis stood.
   Shape output_shape(const Shape& points) const;
+
+  /// The positions' size along one of the data's axes, which is 1 where they are shared.
+  Index items_along(int axis) const;
+  /// Where a carried axis stands in the output.
+  int output_axis(int axis, int point_rank) const;
 
   /// The shape and the type of a spline's coefficients, and their making.
   Shape coefficient_shape() const;
@@ -47,16 +62,22 @@ struct Field {
 
   Lattice<max_point_rank> lattice(DType output) const;
 
-  /// The arrays have been checked, and the output overlaps only the coordinates, if anything. With
-  /// `slopes`, it has a first axis more, for the derivatives.
-  void read(const ConstView& coordinates, const View& whole, Stream stream,
-            bool slopes = false) const;
-  /// `map` is complete.
-  void read(const AffineMap& map, const View& out, Stream stream) const;
+  /// The arrays have been checked, and the output overlaps only the coordinates, if anything. The
+  /// `rows` have one shape, which starts with the batch's. With `slopes`, the output has a first
+  /// axis more, for the derivatives.
+  void read(const std::vector<ConstView>& rows, const View& whole, Stream stream,
+            bool slopes = false, bool is_relative = false) const;
+  /// They are on the output's device, unless there is one and it is on the host.
+  void read(const Matrices& matrices, const View& out, Stream stream) const;
 };
 
 /// Calls `read` once a field of the caller's own samples has all it needs, and is not under `out`.
 void read_once(Field& field, const View& out, Stream stream, const std::function<void()>& read);
+
+/// `read_once` with a fill for each channel of the last axis, if there are any. Where one pass
+/// cannot have them all, `read` gets a channel at a time.
+void read_with_fills(Field& field, const std::vector<Scalar>& fills, const View& out, Stream stream,
+                     const std::function<void(const Field&, const View&)>& read);
 
 /// `resample` and `resize` by the texture unit, which are points after all. `positions` is (1, m),
 /// on the arrays' device.
@@ -65,8 +86,6 @@ void resample_by_texture(const ConstView& in, const View& out, int axis, const C
 void resize_by_texture(const ConstView& in, const View& out, const Options& options,
                        const Resizing& how, Stream stream);
 
-/// The shape of `coordinates` less its first axis.
-Shape points_of(const Shape& coordinates);
 /// Refuses coordinates that are not real, or not on `device`.
 void check_coordinates(const ConstView& coordinates, Device device, Stream stream);
 

@@ -1,6 +1,8 @@
 // The path that serves any point, on either back end.
 #pragma once
 
+#include <optional>
+
 #include "gridlerp/math/point.hpp"
 #include "points/pass.hpp"
 
@@ -34,27 +36,34 @@ GRIDLERP_HD void move_bits(const Operands& pass, const char* from, char* to) {
 
 template <class Work, int Capacity>
 GRIDLERP_HD_COLD void write_with_room(const PointPass& pass, Place place, Index channel) {
+  const Index item = pass.items.count == 1 ? 0 : channel / pass.channels_an_item;
+  channel -= item * pass.channels_an_item;
+  const Offsets at = pass.channels.offsets(channel);
+  char* to = pass.out + item * pass.items.out_stride + at.out + pass.out_offset(place);
+  const Fill& fill = pass.fill_of(channel);
+  const PointMap& map = pass.positions.maps == nullptr ? pass.positions : pass.positions.maps[item];
+  if (map.is_behind(place)) return store_fill(pass.out_type, fill, to);
   double positions[max_point_rank];
   GRIDLERP_NO_UNROLL
-  for (int axis = 0; axis < pass.rank; ++axis)
-    positions[axis] = pass.positions.at(axis, pass.lattice.axes[axis], place);
-  const Offsets at = pass.channels.offsets(channel);
-  const AnySource<Work> source{pass, pass.in + at.in,
+  for (int axis = 0; axis < pass.rank; ++axis) positions[axis] = pass.position(axis, place, item);
+  const AnySource<Work> source{pass, pass.in + item * pass.items.summed_stride + at.in,
                                static_cast<const char*>(pass.lattice.values.samples) +
+                                   item * pass.items.sample_stride +
                                    pass.sample_channels.offsets(channel).in};
-  char* to = pass.out + at.out + pass.out_offset(place);
+  std::optional<LatticeValues> own_values;
+  if (pass.fill_count != 0) own_values.emplace(pass.lattice.values).fill = fill.value;
   points::Point<Work, max_point_rank, Capacity, AnySource<Work>> point(
-      pass.lattice.values, pass.lattice.axes, pass.rank, positions, source);
+      own_values ? *own_values : pass.lattice.values, pass.lattice.axes, pass.rank, positions,
+      source);
   GRIDLERP_NO_UNROLL
   for (Index slope = pass.slopes.begin; slope < pass.slopes.end; ++slope, to += pass.slope_stride) {
     const auto [value, outcome] = point.evaluate(pass.basis, static_cast<int>(slope));
     if (outcome != points::Outcome::value)
-      return store_fill(pass.out_type, outcome == points::Outcome::fill ? pass.fill : pass.marker,
-                        to);
+      return store_fill(pass.out_type, outcome == points::Outcome::fill ? fill : pass.marker, to);
     if (Index offset = 0; pass.moves_bits && point.is_one_sample(offset)) {
       move_bits(pass, source.samples + offset, to);
     } else {
-      store_narrowed(pass.out_type, value, pass.fill, to);
+      store_narrowed(pass.out_type, value, fill, to);
     }
     pass.nodata.keep_valid(to - (pass.part_offset == 0 ? 0 : size_of(pass.out_type)), value);
   }

@@ -15,7 +15,7 @@ InteriorAxis::InteriorAxis(const PointPass& pass, int axis) {
   cycle = static_cast<int>(boundaries::period(boundary, along.length));
   folds = boundary != Boundary::extrapolate && run.margin == 0;
   pads_with_zero = same_bits<std::uint64_t>(pass.lattice.values.fill) == 0 &&
-                   !pass.lattice.values.fill_is_missing;
+                   !pass.lattice.values.fill_is_missing && pass.fill_count == 0;
   stride = static_cast<int>(run.stride);
 }
 

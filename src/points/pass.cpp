@@ -1,8 +1,49 @@
 #include "points/pass.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "points/matrix.hpp"
+
 namespace gridlerp {
+
+void PointPass::advance(const Items& along, Index steps) {
+  in += steps * along.summed_stride;
+  out += steps * along.out_stride;
+  lattice.values.samples =
+      static_cast<const char*>(lattice.values.samples) + steps * along.sample_stride;
+  for (int row = 0; row < max_point_rank; ++row)
+    positions.rows[row].first += steps * along.row_strides[row];
+}
+
+void PointPass::follow(const PointMap& map) {
+  static_cast<PointMap&>(positions) = map;
+  for (int axis = 0; axis < rank; ++axis) lattice.axes[axis].slack = map.slack[axis];
+}
+
+PointPass PointPass::item(Index number) const {
+  PointPass one = *this;
+  one.advance(items, number);
+  one.items = {};
+  if (positions.kind == Positions::Kind::listed)
+    one.follow(positions.form->map(one.positions.rows[0].first, one.positions.rows[1].first));
+  return one;
+}
+
+PointPass PointPass::with_one_fill(int channel) const {
+  PointPass one = *this;
+  Dim& summed = one.channels.dim[channels.count - 1];
+  Dim& samples = one.sample_channels.dim[channels.count - 1];
+  one.advance({1, summed.in_stride, samples.in_stride, summed.out_stride}, channel);
+  for (Dim* const last : {&summed, &samples})
+    *last = {last->extent / fill_count, last->in_stride * fill_count,
+             last->out_stride * fill_count};
+  one.channels_an_item /= fill_count;
+  one.fill_count = 0;
+  one.fill = fills[channel];
+  one.lattice.values.fill = one.fill.value;
+  return one;
+}
 
 bool PointPass::has_indices() const {
   for (int axis = 0; axis < rank; ++axis) {
@@ -13,7 +54,10 @@ bool PointPass::has_indices() const {
 
 bool PointPass::has_plain_floats() const {
   return has_indices() && positions.kind == Positions::Kind::stored &&
-         positions.dtype == DType::float32 && !positions.byte_swapped;
+         std::all_of(positions.rows, positions.rows + rank, [&](const CoordinateRow& row) {
+           return row.dtype == DType::float32 && !row.byte_swapped &&
+                  row.strides == positions.rows[0].strides;
+         });
 }
 
 bool PointPass::suits_polynomial() const {

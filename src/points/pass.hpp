@@ -3,90 +3,17 @@
 
 #include "base/operands.hpp"
 #include "gridlerp/math/point.hpp"
+#include "points/positions.hpp"
 
 namespace gridlerp {
 
-/// A point's place among the points: z, y, x.
-using Place = std::array<Index, 3>;
-
-/// A position in fixed point, whose sums are exact in any order and need no double precision.
-struct FixedPoint {
-  /// The index in the high half, and the fraction in the low one.
-  Index bits;
-
-  GRIDLERP_HD explicit operator double() const { return static_cast<double>(bits) * 0x1p-32; }
-
-  GRIDLERP_HD Split<float> split(bool rounds) const {
-    const auto rest = static_cast<std::uint32_t>(bits);
-    const auto index = static_cast<int>(bits >> 32);
-    if (rounds) return {index, static_cast<float>(rest >> 31U)};
-    const auto parts = static_cast<float>(rest);
-    return {index, parts * 0x1p-32F, kernels::fused(parts, -0x1p-32F, 1.0F)};
-  }
-};
-
-/// `LatticeAxis::position_of` for a coordinate of a type that is known only at run time.
-GRIDLERP_HD double position_of(const LatticeAxis& along, DType dtype, const char* element,
-                               bool byte_swapped) {
-  Coordinate coordinate;
-  visit_real(dtype, [&]<class T>(T /*type*/) {
-    const T stored = load<T>(element, byte_swapped);
-    if constexpr (std::is_same_v<T, Float16>) {
-      coordinate = {widen<double>(stored)};
-    } else {
-      coordinate = Coordinate::of(stored);
-    }
-  });
-  return along.position_of(coordinate);
-}
-
-/// Where the points' positions come from.
-struct Positions {
-  enum class Kind { stored, affine, fixed_affine };
-  Kind kind = Kind::stored;
-
-  const char* coordinates = nullptr;
-  DType dtype = DType::float32;
-  bool byte_swapped = false;
-  Index row_stride = 0;
-  Place strides{};
-
-  /// For each addressed axis: the step along z, y and x, and then the origin.
-  double matrix[max_point_rank][4] = {};
-  /// The same with `32 + extra_bits` bits of fraction.
-  Index fixed[max_point_rank][4] = {};
-  int extra_bits = 0;
-  /// For a map in double: how far from a sample its rounding alone may have put a point.
-  double rounding[max_point_rank] = {};
-
-  GRIDLERP_HD Index offset_of(const Place& place) const {
-    return place[0] * strides[0] + place[1] * strides[1] + place[2] * strides[2];
-  }
-
-  GRIDLERP_HD Index fixed_sum(int axis, const Place& place) const {
-    return fixed[axis][3] + place[0] * fixed[axis][0] + place[1] * fixed[axis][1] +
-           place[2] * fixed[axis][2];
-  }
-
-  GRIDLERP_HD double mapped(int axis, const Place& place) const {
-    if (kind == Kind::fixed_affine)
-      return static_cast<double>(FixedPoint{fixed_sum(axis, place) >> extra_bits});
-    const double position = mapped_in_double(axis, place);
-    return ::fabs(position - ::rint(position)) <= rounding[axis] ? ::rint(position) : position;
-  }
-
-  GRIDLERP_HD double mapped_in_double(int axis, const Place& place) const {
-    double sum = matrix[axis][3];
-    for (int column = 0; column < 3; ++column)
-      sum = kernels::fused(matrix[axis][column], static_cast<double>(place[column]), sum);
-    return sum;
-  }
-
-  GRIDLERP_HD double at(int axis, const LatticeAxis& along, const Place& place) const {
-    if (kind != Kind::stored) return mapped(axis, place);
-    return position_of(along, dtype, coordinates + axis * row_stride + offset_of(place),
-                       byte_swapped);
-  }
+/// A batch whose items each have positions of their own. Strides are in bytes.
+struct Items {
+  Index count = 1;
+  Index summed_stride = 0;
+  Index sample_stride = 0;
+  Index out_stride = 0;
+  Index row_strides[max_point_rank] = {};
 };
 
 /// `Operands::in` is what is summed: the samples, or a spline's coefficients.
@@ -115,6 +42,33 @@ struct PointPass : Operands {
   /// The carried axes, with the strides of what is summed and with those of the samples.
   Dims channels;
   Dims sample_channels;
+  /// Channels count on through the items, each of which has so many.
+  Items items;
+  Index channels_an_item = 1;
+  /// If the last axis's channels have fill values of their own: those, in place of `fill`.
+  static constexpr int most_fills = 4;
+  int fill_count = 0;
+  Fill fills[most_fills];
+
+  GRIDLERP_HD const Fill& fill_of(Index channel) const {
+    return fill_count == 0 ? fill : fills[channel % fill_count];
+  }
+
+  GRIDLERP_HD double position(int axis, const Place& place, Index item) const {
+    const LatticeAxis& along = lattice.axes[axis];
+    if (positions.kind == Positions::Kind::listed)
+      return positions.maps[item].held(axis, along, place);
+    return positions.at(axis, along, place, item * items.row_strides[axis]);
+  }
+
+  /// Moves on by `steps` along an axis of items.
+  void advance(const Items& along, Index steps);
+  /// Makes a map its own.
+  void follow(const PointMap& map);
+  /// The pass for one item, whose matrix has to be on the host.
+  PointPass item(Index number) const;
+  /// The pass for one of `fill_count` channels.
+  PointPass with_one_fill(int channel) const;
 
   GRIDLERP_HD Index out_offset(const Place& place) const {
     return place[0] * out_strides[0] + place[1] * out_strides[1] + place[2] * out_strides[2];
@@ -123,7 +77,7 @@ struct PointPass : Operands {
   Index count() const { return points[0] * points[1] * points[2]; }
   GRIDLERP_HD bool has_slopes() const { return slopes.begin >= 0; }
 
-  /// Whether the coordinates are positions already, and also float32.
+  /// Whether the coordinates are positions already, and also float32 rows laid out alike.
   bool has_indices() const;
   bool has_plain_floats() const;
   /// Whether the point loops can take the points in the interior, with the method's polynomial or

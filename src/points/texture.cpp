@@ -62,7 +62,7 @@ void resample_by_texture(const ConstView& in, const View& out, int axis, const C
   to.shape.push_back(out.shape[axis]);
   to.strides.push_back(out.strides[axis]);
   Field field(from, clamping(options), {-1}, 1, "positions");
-  read_once(field, to, stream, [&] { field.read(positions, to, stream); });
+  read_once(field, to, stream, [&] { field.read(rows_of(positions), to, stream); });
 }
 
 void resize_by_texture(const ConstView& in, const View& out, const Options& options,
@@ -86,7 +86,9 @@ void resize_by_texture(const ConstView& in, const View& out, const Options& opti
     map.shape.push_back(out.shape[axis]);
   }
   Field field(reordered(in, order), clamping(options), last_axes, count, "shape");
-  read_once(field, to, stream, [&] { field.read(map, to, stream); });
+  read_once(field, to, stream, [&] {
+    field.read(Matrices(map, false, field.samples.shape, last_axes, {}, stream), to, stream);
+  });
 }
 
 void check_texture(const Options& options, DType dtype, int rank) {

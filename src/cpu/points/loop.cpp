@@ -52,7 +52,7 @@ class SlopesReader final : public Reader {
 /// Shares out the points in tiles, since each tends to read a tile of the data.
 template <class Make>
 bool read_points(const PointPass& pass, Index cost_a_point, Make make_reader) {
-  const bool is_stored = pass.positions.kind == Positions::Kind::stored;
+  const bool is_stored = pass.positions.has_rows();
   const Index columns =
       std::min(pass.points[2], is_stored ? tuning::stored_columns : tuning::mapped_columns);
   const Index rows = std::min(pass.points[1], tuning::point_rows);
@@ -146,7 +146,16 @@ void write_point(const PointPass& pass, const Place& place, Range channels) {
   }
 }
 
-void CpuBackend::run(const PointPass& pass, Stream /*stream*/) const {
+void CpuBackend::run(const PointPass& pass, Stream stream) const {
+  if (pass.items.count > 1 || pass.positions.kind == Positions::Kind::listed) {
+    for (Index item = 0; item < pass.items.count; ++item) run(pass.item(item), stream);
+    return;
+  }
+  if (pass.fill_count != 0) {
+    for (int channel = 0; channel < pass.fill_count; ++channel)
+      run(pass.with_one_fill(channel), stream);
+    return;
+  }
   RouteLogs::note(route_for(routes, Job{kernels, pass}).first);
 }
 

@@ -38,8 +38,8 @@ HWY_NOINLINE inline void find_positions(const PointPass& pass, int axis, Place f
   const Positions& from = pass.positions;
   const LatticeAxis along = pass.lattice.axes[axis];
   const auto find_as = [&]<class Number>(Number /*number*/) HWY_ATTR {
-    const char* const row = from.coordinates + axis * from.row_stride + from.offset_of(first);
-    const Index stride = from.strides[2];
+    const char* const row = from.rows[axis].at(first);
+    const Index stride = from.rows[axis].strides[2];
     const bool is_even = along.nodes == nullptr && along.scale != 0 && stride == sizeof(Number);
     const auto last = static_cast<double>(along.length - 1);
     int ends = is_even ? 0 : 1;
@@ -54,9 +54,9 @@ HWY_NOINLINE inline void find_positions(const PointPass& pass, int axis, Place f
         positions[point] = along.position_of(load<Number>(row + point * stride));
     }
   };
-  const bool is_plain = from.kind == Positions::Kind::stored && !from.byte_swapped;
-  if (is_plain && from.dtype == DType::float32) return find_as(float{});
-  if (is_plain && from.dtype == DType::float64) return find_as(double{});
+  const bool is_plain = from.kind == Positions::Kind::stored && !from.rows[axis].byte_swapped;
+  if (is_plain && from.rows[axis].dtype == DType::float32) return find_as(float{});
+  if (is_plain && from.rows[axis].dtype == DType::float64) return find_as(double{});
   for (int point = 0; point < count; ++point, ++first[2])
     positions[point] = from.at(axis, along, first);
 }
@@ -67,7 +67,7 @@ class Windows {
  public:
   explicit Windows(const PointPass& pass)
       : pass_(pass),
-        is_plain_(pass.has_plain_floats() && pass.positions.strides[2] == sizeof(float)),
+        is_plain_(pass.has_plain_floats() && pass.positions.rows[0].strides[2] == sizeof(float)),
         weights_((pass.rank * pass.basis.taps + 1) * batch) {
     for (int axis = 0; axis < pass.rank; ++axis) axes[axis] = {pass, axis};
     std::fill_n(weights_.begin(), batch, 1);
@@ -152,7 +152,7 @@ class Windows {
     };
     double positions[batch];
     if (is_plain_) {
-      const char* const stored = from.coordinates + axis * from.row_stride + from.offset_of(first);
+      const char* const stored = from.rows[axis].at(first);
       prefetch(stored + tuning::coordinates_ahead, count * Index{sizeof(float)});
       split_each([=](int point) {
         // In float, the fraction of a position just below zero would be rounded.

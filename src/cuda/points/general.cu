@@ -38,7 +38,7 @@ __global__ void general_kernel(const GRIDLERP_GRID_CONSTANT PointPass pass, Inde
 }  // namespace
 
 void run_general(const PointPass& pass, Stream stream) {
-  const Index count = pass.count() * pass.channels.elements();
+  const Index count = pass.count() * pass.channels_an_item * pass.items.count;
   launch(listed<general_kernel, Engine::points>(), folded_grid(1, divide_up(count, threads)),
          threads, 0, stream, pass, count);
 }

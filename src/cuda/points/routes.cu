@@ -7,6 +7,7 @@
 #include "cuda/points/tiling.hpp"
 #include "points/cell_layout.hpp"
 #include "points/coast.hpp"
+#include "points/matrix.hpp"
 
 namespace gridlerp::cuda {
 namespace {
@@ -18,6 +19,14 @@ __global__ void cell_kernel(const GRIDLERP_GRID_CONSTANT Lattice<max_point_rank>
                             Index count, float* cells) {
   const Index index = block_down() * tuned::threads + threadIdx.x;
   if (index < count) write_cell<Rank>(lattice, index, cells);
+}
+
+__global__ void map_kernel(const GRIDLERP_GRID_CONSTANT MatrixForm form, const char* matrices,
+                           const char* offsets, Items items, PointMap* maps) {
+  const Index item = Index{blockIdx.x} * warp + threadIdx.x;
+  if (item < items.count)
+    maps[item] =
+        form.map(matrices + item * items.row_strides[0], offsets + item * items.row_strides[1]);
 }
 
 /// Whether it blends small integers with moderate weights, to their own type or to float.
@@ -42,10 +51,20 @@ bool has_few_channels(const PointPass& pass) {
   return pass.channels.elements() < 1 << 30;
 }
 
+bool is_batched(const PointPass& pass) {
+  return pass.items.count > 1 || pass.positions.kind == Positions::Kind::listed ||
+         pass.fill_count != 0;
+}
+
 bool suits_loop(const PointPass& pass) {
   const Positions& from = pass.positions;
   const bool has_odd_coordinates =
-      from.kind == Positions::Kind::stored && (from.dtype < DType::float32 || from.byte_swapped);
+      from.kind == Positions::Kind::relative || is_batched(pass) ||
+      (from.has_rows() &&
+       std::any_of(from.rows, from.rows + pass.rank, [&](const CoordinateRow& row) {
+         return row.dtype < DType::float32 || row.byte_swapped || row.dtype != from.rows[0].dtype ||
+                row.strides != from.rows[0].strides;
+       }));
   const bool is_read =
       pass.moves_bits || visit_real(pass.in_type, [&]<class In>(In /*in*/) {
         return pass.sums_in_double ? has_reader<double, In> : has_reader<float, In>;
@@ -55,8 +74,8 @@ bool suits_loop(const PointPass& pass) {
 }
 
 bool suits_lanczos(const PointPass& pass) {
-  return pass.suits_fitted_lanczos() && pass.rank <= 3 && !pass.needs_checks() &&
-         has_few_channels(pass);
+  return pass.suits_fitted_lanczos() && !is_batched(pass) && pass.rank <= 3 &&
+         !pass.needs_checks() && has_few_channels(pass);
 }
 
 /// The channels that a thread takes at once, if several threads are to share a point; else 0.
@@ -263,6 +282,15 @@ void for_each_run_of_channels(const PointPass& pass,
 
 void CudaBackend::run(const PointPass& pass, Stream stream) const {
   const DeviceScope scope(device_);
+  if (pass.positions.kind == Positions::Kind::listed && pass.positions.maps == nullptr) {
+    const std::shared_ptr<void> maps = scratch(pass.items.count * Index{sizeof(PointMap)}, stream);
+    PointPass mapped = pass;
+    mapped.positions.maps = static_cast<PointMap*>(maps.get());
+    launch(listed<map_kernel, Engine::points>(), divide_up(pass.items.count, warp), warp, 0, stream,
+           *pass.positions.form, pass.positions.rows[0].first, pass.positions.rows[1].first,
+           pass.items, static_cast<PointMap*>(maps.get()));
+    return this->run(mapped, stream);
+  }
   const auto run = [&](const PointPass& part) {
     RouteLogs::note(route_for(routes, Job{part, gpu_, stream}).first);
   };

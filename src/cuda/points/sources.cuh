@@ -37,7 +37,7 @@ struct PointTiling {
 
   char* out;
   Index out_step;
-  const char* coordinates;
+  const char* coordinates[max_point_rank];
   Index coordinate_step;
   /// For a map in fixed point: the position at the origin, its step from point to point and from
   /// a thread's first to its last, and the
@@ -187,13 +187,13 @@ class StoredPoints {
   __device__ __forceinline__ StoredPoints(const PointPass& pass, const PointTiling& tiling,
                                           const ThreadPoints& own) {
     const Positions& from = pass.positions;
-    const char* const first = tiling.coordinates + ThreadPoints::dot(own.first, from.strides);
+    const Index first = ThreadPoints::dot(own.first, from.rows[0].strides);
     const Index step = tiling.coordinate_step;
     const auto load_all = [&](auto stored) {
 #pragma unroll
       for (int at = 0; at < most * Rank; ++at) {
         const auto* const element = reinterpret_cast<const decltype(stored)*>(
-            first + at / Rank * step + at % Rank * from.row_stride);
+            tiling.coordinates[at % Rank] + (first + at / Rank * step));
         positions_[at / Rank][at % Rank] = at / Rank < own.count ? __ldcs(element) : 0;
       }
     };
@@ -201,7 +201,7 @@ class StoredPoints {
       load_all(float{});
     } else {
       const bool are_stored = from.kind == Positions::Kind::stored;
-      const bool are_floats = from.dtype == DType::float32;
+      const bool are_floats = from.rows[0].dtype == DType::float32;
       if (are_stored) are_floats ? load_all(float{}) : load_all(double{});
       // The points take turns at the front, so that the code for one serves them all.
 #pragma unroll 1

@@ -69,7 +69,7 @@ PointTiling tile_points(const PointPass& pass, bool is_fixed, int boxed_points, 
   const Index step = Index{1} << tiling.step_shift;
   Index reach = 0;
   tiling.out_step = step * pass.out_strides[tiling.step_axis];
-  tiling.coordinate_step = step * pass.positions.strides[tiling.step_axis];
+  tiling.coordinate_step = step * pass.positions.rows[0].strides[tiling.step_axis];
   for (int axis = 0; axis < pass.rank; ++axis) {
     tiling.axes[axis] = {pass, axis};
     const InteriorAxis& along = tiling.axes[axis];
@@ -124,7 +124,8 @@ void launch_all(PointKernel kernel, const PointPass& pass, PointTiling tiling, S
       tiling.fixed_origin[axis] = pass.positions.fixed_sum(axis, origin);
     }
     tiling.layers = static_cast<int>(blocks[0]);
-    tiling.coordinates = pass.positions.coordinates + pass.positions.offset_of(origin);
+    for (axis = 0; axis < pass.rank; ++axis)
+      tiling.coordinates[axis] = pass.positions.rows[axis].at(origin);
     tiling.out = pass.out + pass.out_offset(origin);
     for (Index unit = 0, step = most_blocks / tiling.layers; unit < units; unit += step) {
       tiling.first_unit = unit;

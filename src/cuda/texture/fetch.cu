@@ -70,7 +70,7 @@ struct Shortcuts {
   Shortcuts(const PointPass& pass, const TextureTile& tile)
       : has_plain_floats(pass.has_plain_floats()) {
     // A stored coordinate could be NaN along another axis, which comes before any fill.
-    const bool is_mapped = pass.positions.kind != Positions::Kind::stored;
+    const bool is_mapped = !pass.positions.has_rows();
     for (int row = 3 - pass.rank; row < 3; ++row) {
       const LatticeAxis& axis = pass.lattice.axes[row + pass.rank - 3];
       const auto in_parts = [](Index sample) {
@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(PointBlocks::threads, tuned::blocks)
   int places[tuned::points][3] = {};
   if (shortcuts.has_plain_floats) {
     find_places<Rank>(pass, bands, places, [&](int axis, const Place& place) {
-      const char* const element = from.coordinates + axis * from.row_stride + from.offset_of(place);
+      const char* const element = from.rows[axis].at(place);
       return __float2int_rd(
           __fmaf_rd(__ldcs(reinterpret_cast<const float*>(element)), parts, 0.5F));
     });

@@ -1,0 +1,139 @@
+// `affine` and `perspective`.
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "base/arguments.hpp"
+#include "base/float_mode.hpp"
+#include "gridlerp/sample.hpp"
+#include "gridlerp/types/message.hpp"
+#include "points/field.hpp"
+
+namespace gridlerp {
+namespace {
+
+/// A map as it meets data of some shape.
+struct Warp {
+  std::vector<int> batch_axes;
+  Matrices matrices;
+  Field field;
+  /// Where each axis of the field's output stands in the map's.
+  std::vector<int> places;
+
+  Warp(const ConstView& data, const AffineMap& map, bool is_projective, const Options& options,
+       const Addressing& call, Stream stream)
+      : batch_axes(batch_axes_of(call.batch_axes, data.shape.rank())),
+        matrices(map, is_projective, data.shape, call.axes, batch_axes, stream),
+        field(data, options, matrices.axes, matrices.form.rows, "matrix") {
+    if (call.relative)
+      fail("relative is for sample; a matrix has each point's index in it already");
+    field.pair(batch_axes, matrices.batch, "matrix");
+    places.resize(field.output_shape(matrices.shape()).rank());
+    std::iota(places.begin(), places.end(), 0);
+    if (matrices.form.columns != field.rank()) return;
+    // With an output axis for each addressed one, they stay in their places.
+    std::ranges::stable_partition(
+        places.begin() + std::ranges::min(field.axes), places.end(),
+        [&](int axis) { return std::ranges::count(field.axes, axis) != 0; });
+    for (int column = 0; column < field.rank(); ++column) {
+      const auto is_before = [&](int axis) { return axis < field.axes[column]; };
+      matrices.form.order[std::ranges::count_if(field.axes, is_before)] = column;
+    }
+  }
+
+  Shape output_shape() const {
+    const Shape gathered = field.output_shape(matrices.shape());
+    Shape shape = gathered;
+    for (int axis = 0; axis < shape.rank(); ++axis) shape[places[axis]] = gathered[axis];
+    return shape;
+  }
+};
+
+}  // namespace
+
+AffineMap rotation(double degrees, Index rows, Index columns) {
+  const DefaultFloatMode float_mode;
+  // Taking whole quarter turns out first leaves those exact.
+  const double quarters = std::nearbyint(degrees / 90);
+  const double rest = (degrees - 90 * quarters) * std::numbers::pi / 180;
+  double cosine = std::cos(rest);
+  double sine = std::sin(rest);
+  for (int turn = 0; turn < std::fmod(std::fmod(quarters, 4) + 4, 4); ++turn) {
+    cosine = -std::exchange(sine, cosine);
+  }
+  const double y = static_cast<double>(rows - 1) / 2;
+  const double x = static_cast<double>(columns - 1) / 2;
+  return {{{cosine, sine}, {-sine, cosine}},
+          {y - cosine * y - sine * x, x + sine * y - cosine * x}};
+}
+
+Warping Warping::perspective(ProjectiveMap map, Options options, Addressing call) {
+  Warping warping({std::move(map.matrix), {}, map.shape, map.rounded_to, std::move(map.matrices)},
+                  std::move(options), std::move(call));
+  warping.is_projective_ = true;
+  return warping;
+}
+
+Shape Warping::output_shape(const Shape& data) const {
+  const DefaultFloatMode float_mode;
+  return Warp(outline(data), map_, is_projective_, {}, call_, call_.stream).output_shape();
+}
+
+void Warping::operator()(const ConstView& data, const View& out, Stream stream) const {
+  const DefaultFloatMode float_mode;
+  Warp warp(data, map_, is_projective_, options_, call_, stream);
+  Matrices& matrices = warp.matrices;
+  const bool is_texture = options_.method == Method::texture;
+  if (is_texture && is_projective_)
+    fail("method 'texture' has no perspective; use method 'linear'");
+  if (is_texture || !data.device.is_cuda()) matrices.move_to(Device::cpu(), stream);
+  matrices.check();
+  check_arrays(data, out, warp.output_shape(), stream);
+  if (!matrices.is_one_on_host()) matrices.move_to(data.device, stream);
+  if (!call_.fills.empty()) matrices = matrices.copied(stream);
+  read_with_fills(
+      warp.field, call_.fills, reordered(out, warp.places), stream,
+      [&](const Field& ready, const View& part) { ready.read(matrices, part, stream); });
+}
+
+AffineMap affine_map(AffineMap map, const Shape& data, const std::vector<int>& axes) {
+  const DefaultFloatMode float_mode;
+  Matrices matrices(map, false, data, axes, {}, nullptr);
+  matrices.move_to(Device::cpu(), nullptr);
+  matrices.check();
+  const Matrix matrix = matrices.first();
+  const bool is_rough = matrix.epsilon == Matrix::epsilon_of(DType::float32);
+  map = {.shape = matrices.shape(), .rounded_to = is_rough ? DType::float32 : DType::float64};
+  for (int row = 0; row < matrix.rows; ++row) {
+    map.matrix.emplace_back(matrix.at[row], matrix.at[row] + matrix.columns);
+    map.offset.push_back(matrix.at[row][matrix.columns]);
+  }
+  return map;
+}
+
+Shape affine_shape(const Shape& data, const AffineMap& map, const std::vector<int>& axes) {
+  return Warping(map, {}, {axes}).output_shape(data);
+}
+
+void affine(const ConstView& data, const AffineMap& map, const View& out, const Options& options,
+            const Addressing& call) {
+  Warping(map, options, call)(data, out, call.stream);
+}
+
+Array affine(const ConstView& data, const AffineMap& map, const Options& options,
+             const Addressing& call) {
+  return Warping(map, options, call)(data, call.stream);
+}
+
+void perspective(const ConstView& data, const ProjectiveMap& map, const View& out,
+                 const Options& options, const Addressing& call) {
+  Warping::perspective(map, options, call)(data, out, call.stream);
+}
+
+Array perspective(const ConstView& data, const ProjectiveMap& map, const Options& options,
+                  const Addressing& call) {
+  return Warping::perspective(map, options, call)(data, call.stream);
+}
+
+}  // namespace gridlerp
