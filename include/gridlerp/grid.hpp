@@ -32,6 +32,12 @@ class Grid : public Operation {
   void gradient(const ConstView& coordinates, const View& out, Stream stream = nullptr) const;
   Array gradient(const ConstView& coordinates, Stream stream = nullptr) const;
 
+  /// Both in one pass and in the gradient's type: along the first axis, the value comes before the
+  /// derivatives.
+  void value_and_gradient(const ConstView& coordinates, const View& out,
+                          Stream stream = nullptr) const;
+  Array value_and_gradient(const ConstView& coordinates, Stream stream = nullptr) const;
+
   /// A view for your own kernel or loop on `device`, by default the data's. The grid must outlive
   /// it.
   template <Element T, int Rank, Method How = Method::linear>
@@ -71,24 +77,29 @@ class Grid : public Operation {
   std::shared_ptr<const State> state_;
 };
 
-/// `Grid::gradient` as an operation.
+/// `Grid::gradient` or `value_and_gradient` as an operation.
 class Gradient : public Operation {
  public:
-  explicit Gradient(Grid grid) : grid_(std::move(grid)) {}
+  explicit Gradient(Grid grid, bool with_values = false)
+      : grid_(std::move(grid)), with_values_(with_values) {}
 
   Shape output_shape(const Shape& coordinates) const override {
-    return grid_.gradient_shape(coordinates);
+    Shape shape = grid_.gradient_shape(coordinates);
+    shape[0] += with_values_ ? 1 : 0;
+    return shape;
   }
   DType output_dtype(DType /*coordinates*/) const override { return grid_.gradient_dtype(); }
   void operator()(const ConstView& coordinates, const View& out,
                   Stream stream = nullptr) const override {
-    grid_.gradient(coordinates, out, stream);
+    with_values_ ? grid_.value_and_gradient(coordinates, out, stream)
+                 : grid_.gradient(coordinates, out, stream);
   }
   using Operation::operator();
   void prepare(Device device) const override { grid_.prepare(device); }
 
  private:
   Grid grid_;
+  bool with_values_;
 };
 
 }  // namespace gridlerp

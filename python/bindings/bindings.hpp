@@ -41,6 +41,9 @@ inline Strides strides_in_elements(const View& view) {
   return strides;
 }
 
+/// Whole numbers are read as such, since a double cannot hold every 64-bit one.
+std::optional<Scalar> scalar_of(nb::handle number);
+
 /// Memory of the library's that Python holds a share of.
 struct Lent {
   View view;

@@ -14,15 +14,6 @@ void make_view(View* view, std::uintptr_t address, std::string_view dtype, const
   view->byte_swapped = byte_swapped;
 }
 
-/// Whole numbers are read as such, since a double cannot hold every 64-bit one.
-std::optional<Scalar> scalar_of(nb::handle number) {
-  if (number.is_none()) return std::nullopt;
-  if (nb::isinstance<nb::int_>(number)) {
-    return Scalar(std::strtold(nb::str(number).c_str(), nullptr));
-  }
-  return Scalar(nb::cast<double>(number.attr("real")), nb::cast<double>(number.attr("imag")));
-}
-
 void make_options(Options* options, std::string_view method,
                   const std::vector<std::string>& boundaries, nb::handle fill, nb::handle nodata,
                   const std::optional<std::string>& dtype, double a, int radius) {
@@ -36,6 +27,14 @@ void make_options(Options* options, std::string_view method,
 }
 
 }  // namespace
+
+std::optional<Scalar> scalar_of(nb::handle number) {
+  if (number.is_none()) return std::nullopt;
+  if (nb::isinstance<nb::int_>(number)) {
+    return Scalar(std::strtold(nb::str(number).c_str(), nullptr));
+  }
+  return Scalar(nb::cast<double>(number.attr("real")), nb::cast<double>(number.attr("imag")));
+}
 
 void bind_common(nb::module_& module) {
   module.attr("max_rank") = max_rank;

@@ -1,46 +1,86 @@
-#include "gridlerp/types/message.hpp"
 #include "python/bindings/operand.hpp"
 
 namespace gridlerp::python {
 namespace {
 
-/// The arguments of `sample` and `affine` but for their arrays.
+/// A matrix or an offset: where it is if that is the data's GPU, and otherwise on the host.
+struct Numbers {
+  std::optional<Operand> kept;
+  View view;
+
+  Numbers(const Operand& data, nb::handle given, const char* name) {
+    const bool is_plain = nb::isinstance<nb::list>(given) || nb::isinstance<nb::tuple>(given) ||
+                          nb::isinstance<nb::int_>(given) || nb::isinstance<nb::float_>(given);
+    if (data.view.device.is_cuda() && !is_plain) kept.emplace(given, name);
+    const bool stays =
+        kept && kept->view.device == data.view.device && kept->library.is(data.library);
+    view = stays ? kept->view : on_host(given, name);
+  }
+};
+
+/// The arguments of `sample`, `affine` and `perspective` but for their arrays.
 struct PointArguments {
   Options options;
-  std::vector<int> axes;
   Shape shape;
+  Addressing call;
+
+  PointArguments(Options chosen, std::vector<int> axes, const Shape& sizes,
+                 std::vector<int> batch_axes, bool relative, const nb::list& fills)
+      : options(std::move(chosen)),
+        shape(sizes),
+        call{std::move(axes), nullptr, std::move(batch_axes), relative} {
+    for (const nb::handle fill : fills) call.fills.push_back(scalar_of(fill).value());
+  }
 
   nb::object sample(nb::handle data, nb::handle coordinates, nb::handle out) const {
     const Operand given(data, "data");
     const Operand points = given.beside(coordinates, "coordinates");
-    return given.produce(Sampling(points.view, options, axes), out);
+    return given.produce(Sampling(points.view, options, call), out);
   }
 
-  Warping warping(nb::handle given_matrix, nb::handle given_offset) const {
-    const View matrix = on_host(given_matrix, "matrix");
-    View offset = on_host(given_offset, "offset");
-    if (offset.shape.rank() == 0) offset.shape = offset.strides = {1};
-    const bool is_rough = matrix.dtype == DType::float32 || offset.dtype == DType::float32;
-    return Warping({rows_of(matrix), read_numbers(offset, nullptr, "offset"), shape,
-                    is_rough ? DType::float32 : DType::float64},
-                   options, axes);
+  nb::object sample_rows(nb::handle data, nb::handle rows, nb::handle out) const {
+    const Operand given(data, "data");
+    std::vector<Operand> kept;
+    std::vector<ConstView> views;
+    for (const nb::handle row : rows)
+      views.emplace_back(kept.emplace_back(given.beside(row, "coordinates")).view);
+    return given.produce(Sampling(CoordinateRows(std::move(views)), options, call), out);
+  }
+
+  /// It owns its numbers. With no offset, the matrix is a homography.
+  Warping warping(nb::handle matrix, nb::handle offset) const {
+    const auto own = [](nb::handle given, const char* name) -> ConstView {
+      return copy_to(Device::cpu(), on_host(given, name));
+    };
+    if (offset.is_none())
+      return Warping::perspective({.shape = shape, .matrices = own(matrix, "matrix")}, options,
+                                  call);
+    return Warping(
+        {.shape = shape, .matrices = own(matrix, "matrix"), .offsets = own(offset, "offset")},
+        options, call);
   }
 
   nb::object affine(nb::handle data, nb::handle matrix, nb::handle offset, nb::handle out) const {
-    return Operand(data, "data").produce(warping(matrix, offset), out);
+    const Operand given(data, "data");
+    const Numbers steps(given, matrix, "matrix");
+    const Numbers shifts(given, offset, "offset");
+    return given.produce(Warping({.shape = shape, .matrices = steps.view, .offsets = shifts.view},
+                                 options, on(given)),
+                         out);
+  }
+
+  nb::object perspective(nb::handle data, nb::handle matrix, nb::handle out) const {
+    const Operand given(data, "data");
+    const Numbers numbers(given, matrix, "matrix");
+    return given.produce(
+        Warping::perspective({.shape = shape, .matrices = numbers.view}, options, on(given)), out);
   }
 
  private:
-  /// A flat matrix is a diagonal.
-  static std::vector<std::vector<double>> rows_of(const View& matrix) {
-    if (matrix.shape.rank() != 1) return read_rows(matrix, nullptr, "matrix");
-    const std::vector<double> diagonal = read_numbers(matrix, nullptr, "matrix");
-    if (diagonal.size() > max_rank)
-      fail("matrix is flat, so it is a diagonal, but has ", diagonal.size(),
-           " values; give one for each axis");
-    std::vector rows(diagonal.size(), std::vector<double>(diagonal.size()));
-    for (std::size_t axis = 0; axis < rows.size(); ++axis) rows[axis][axis] = diagonal[axis];
-    return rows;
+  Addressing on(const Operand& data) const {
+    Addressing own = call;
+    own.stream = stream_of(data.stream);
+    return own;
   }
 };
 
@@ -76,11 +116,13 @@ void bind_points(nb::module_& module) {
           "copy_data", [](const Grid& grid, const View& out) { copy(grid.data(), out); },
           WithoutGil())
       .def("sampler", sampler_bytes);
-  nb::class_<Gradient, Operation>(module, "Gradient").def(nb::init<Grid>());
+  nb::class_<Gradient, Operation>(module, "Gradient").def(nb::init<Grid, bool>());
   nb::class_<Warping, Operation>(module, "Warping");
   const auto any = nb::arg().none();
   nb::class_<PointArguments>(module, "PointArguments")
-      .def(nb::init<Options, std::vector<int>, Shape>())
+      .def(nb::init<Options, std::vector<int>, Shape, std::vector<int>, bool, nb::list>())
+      .def("sample_rows", &PointArguments::sample_rows, any, any, any)
+      .def("perspective", &PointArguments::perspective, any, any, any)
       .def("sample", &PointArguments::sample, any, any, any)
       .def("warping", &PointArguments::warping, any, any)
       .def("affine", &PointArguments::affine, any, any, any, any);

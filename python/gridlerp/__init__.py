@@ -8,7 +8,7 @@ from gridlerp import _core, _pickles
 from gridlerp._core import DeviceError
 from gridlerp._maps import locate, polynomial_positions, read_map, wavelength_positions
 from gridlerp._operations.grid import Grid, Sampler, get_include
-from gridlerp._operations.points import affine, sample
+from gridlerp._operations.points import affine, perspective, sample
 from gridlerp._operations.resample import RawFormat, Resampler, resample
 from gridlerp._operations.resize import Align, Resizer, resize
 from gridlerp._options import Boundary, Method, Options
@@ -49,6 +49,7 @@ __all__ = [
     "get_num_threads",
     "gpus",
     "locate",
+    "perspective",
     "plan_cache_info",
     "polynomial_positions",
     "read_map",

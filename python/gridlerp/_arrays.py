@@ -33,23 +33,43 @@ def is_lazy(array: Array) -> bool:
     return hasattr(array, "__dask_graph__") and hasattr(type(array), "_meta")
 
 
+def are_rows(coordinates: Array) -> bool:
+    """Whether it is a list whose items have to be broadcast, and no plain table of numbers."""
+    if not isinstance(coordinates, (list, tuple)) or len(coordinates) > _core.max_rank:
+        return False
+    kinds = {
+        len(row) if isinstance(row, (list, tuple)) else -int(isinstance(row, (int, float))) - 1
+        for row in coordinates
+    }
+    return len(kinds) > 1 or -1 in kinds
+
+
 def stacked(rows: Array) -> Array:
-    """One array of a list of rows that belong to a library; NumPy does that for its own."""
-    if not isinstance(rows, (list, tuple)) or not rows:
-        return rows
-    if is_lazy(rows[0]):
-        check_plain(rows, "coordinates")
-        return np.stack(rows)
-    library = library_of(rows[0])
-    if library is NUMPY or any(library_of(row) is not library for row in rows):
+    """One array of a list of rows, which broadcast."""
+    if not are_rows(rows):
         return rows
     check_plain(rows, "coordinates")
-    shapes = {tuple(np.shape(row)) for row in rows}
-    if len(shapes) > 1:
+    shapes = [tuple(np.shape(row)) for row in rows]
+    try:
+        np.broadcast_shapes(*shapes)
+    except ValueError:
         raise ValueError(
-            f"coordinates has rows of shapes {sorted(shapes)}; give them all one shape"
-        )
-    return library.stack(rows)
+            f"the rows of coordinates do not broadcast: their shapes are {shapes}"
+        ) from None
+    if any(map(is_lazy, rows)):
+        from dask.array import broadcast_arrays
+
+        return np.stack(broadcast_arrays(*rows))
+    like = next((row for row in rows if library_of(row) is not NUMPY), None)
+    if like is None:
+        return np.broadcast_arrays(*(NUMPY.accept(row, "coordinates") for row in rows))
+    library = library_of(like)
+    return library.stack(
+        [
+            row if library_of(row) is library else library.from_host(like, on_host(row, "coordinates"))
+            for row in rows
+        ]
+    )
 
 
 def on_host(array: Array, name: str) -> NDArray[Any]:

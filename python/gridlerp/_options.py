@@ -26,7 +26,8 @@ class Options(TypedDict, total=False):
 
     method: "linear" by default.
     boundary: how the samples go on past the ends; one name, or one for each addressed axis.
-    fill: the value outside, for "pad" and "fill".
+    fill: the value outside, for "pad" and "fill". `sample`, `affine` and `perspective` also take one
+        for each channel of the last axis.
     nodata: the value that marks a missing sample; a NaN is then missing too.
     dtype: the result's type. Integers round half to even and saturate.
     a: for "cubic"; -0.5 by default, and -0.75 matches OpenCV and PyTorch.
@@ -35,7 +36,7 @@ class Options(TypedDict, total=False):
 
     method: Method
     boundary: Boundary | Sequence[Boundary] | None
-    fill: complex | None
+    fill: complex | Sequence[complex] | None
     nodata: complex | None
     dtype: Any
     a: float
@@ -104,10 +105,20 @@ def shape_of(value: Any, name: str) -> tuple[int, ...]:
     return sizes
 
 
-def axes_of(axes: Axes) -> list[int]:
+def axes_of(axes: Axes, name: str = "axes") -> list[int]:
     if axes is None:
         return []
-    return [small(axis, "an axis in axes") for axis in _one_or_more(axes, "axes")]
+    return [small(axis, f"an axis in {name}") for axis in _one_or_more(axes, name)]
+
+
+def channel_fills(fill: Any) -> list[complex]:
+    """Empty unless there is one for each channel."""
+    if not isinstance(fill, (list, tuple)) and getattr(fill, "ndim", 0) == 0:
+        return []
+    fills = [_number(item, "a value in fill") for item in _one_or_more(fill, "fill")]
+    if None in fills:
+        raise TypeError(f"fill is {fill!r}, but needs a number for each channel")
+    return [item for item in fills if item is not None]
 
 
 def flags(value: Flags, name: str) -> list[bool]:

@@ -170,8 +170,8 @@ def test_the_headers_come_with_the_package():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: gl.sample(VOLUME, np.zeros((100, 3))), "is for 100 axes"),
-        (lambda: gl.sample(VOLUME, [[0, 1], [0]]), "coordinates is not an array"),
+        (lambda: gl.sample(VOLUME, np.zeros((100, 3))), "pass coordinates.T"),
+        (lambda: gl.sample(VOLUME, [[0, 1], [0, 1, 0]]), "coordinates do not broadcast"),
         (lambda: gl.affine(VOLUME, np.eye(5)), "is for 5 axes"),
         (lambda: gl.affine(VOLUME, np.eye(3), [1, 2]), "offset has 2 values"),
         (lambda: gl.Grid(VOLUME, extent=[0, 1, 2]), "pair an axis"),

@@ -4,6 +4,7 @@
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
 #include "base/lazy.hpp"
+#include "base/overlap.hpp"
 #include "gridlerp/types/memory_order.hpp"
 #include "gridlerp/types/message.hpp"
 #include "points/field.hpp"
@@ -110,7 +111,16 @@ struct Grid::State {
     if (!slopes) return ready.read(rows_of(coordinates), out, stream);
     Field sloped = ready;
     if (!sloped.options.fill) sloped.options.fill = fill;
-    sloped.read(rows_of(coordinates), out, stream, true);
+    if (!sloped.options.nodata || out.shape[0] == field.rank())
+      return sloped.read(rows_of(coordinates), out, stream, true);
+    // A value has to be kept off the mark, and a slope must not be.
+    const ConstView points =
+        overlap(coordinates, out) ? scratch_copy(coordinates, stream) : coordinates;
+    View values = out;
+    values.shape = points_of(out.shape);
+    values.strides = points_of(out.strides);
+    ready.read(rows_of(points), values, stream);
+    sloped.read(rows_of(points), out.slice(0, 1, out.shape[0]), stream, true);
   }
 
  private:
@@ -235,6 +245,16 @@ void Grid::gradient(const ConstView& coordinates, const View& out, Stream stream
 
 Array Grid::gradient(const ConstView& coordinates, Stream stream) const {
   return Gradient(*this)(coordinates, stream);
+}
+
+void Grid::value_and_gradient(const ConstView& coordinates, const View& out, Stream stream) const {
+  const DefaultFloatMode float_mode;
+  state_->read(coordinates, out, Gradient(*this, true).output_shape(coordinates.shape), true,
+               stream);
+}
+
+Array Grid::value_and_gradient(const ConstView& coordinates, Stream stream) const {
+  return Gradient(*this, true)(coordinates, stream);
 }
 
 Lattice<max_point_rank> Grid::lattice(DType dtype, int rank, Method method, Device device) const& {

@@ -39,15 +39,15 @@ std::pair<Field, Shape> field_for(const ConstView& data, const std::vector<Const
 }  // namespace
 
 std::vector<ConstView> Sampling::rows(int data_rank) const {
-  if (!stacked_) return broadcast(rows_);
-  const Shape& shape = stacked_->shape;
+  Shape shape = stacked_ ? stacked_->shape : Shape{std::ssize(rows_)};
+  if (!rows_.empty() && rows_[0].shape.rank() == 1) shape.push_back(rows_[0].shape[0]);
   const Index named = std::ssize(call_.axes);
   const Index most = named != 0 ? named : data_rank - std::ssize(call_.batch_axes);
   refuse_rows_last(shape, {named != 0 ? named : 1, most + 1});
   // Too many rows are refused before each gets a view.
   if (shape.rank() != 0 && shape[0] > max_point_rank)
     addressed_axes(call_.axes, shape[0], data_rank, {}, what);
-  return rows_of(*stacked_);
+  return stacked_ ? rows_of(*stacked_) : broadcast(rows_);
 }
 
 Shape Sampling::output_shape(const Shape& data) const {

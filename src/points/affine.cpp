@@ -139,10 +139,7 @@ Matrices::Matrices(const AffineMap& map, bool is_projective, const Shape& data,
     fail("offset has a batch of ", offsets.shape[axis], ", but matrix has one of ", size);
   }
   const Index values = offsets.shape[count];
-  if (values == 0) {
-    offsets.data = nullptr;
-    offsets.strides = with_new_axes({}, count + 1).strides;
-  }
+  if (values == 0) drop_offsets();
   note_layouts();
 
   const Index rows = steps.shape[count];
@@ -178,16 +175,23 @@ Matrices::Matrices(const AffineMap& map, bool is_projective, const Shape& data,
   const bool is_rough = map.rounded_to == DType::float32 || steps.dtype == DType::float32 ||
                         offsets.dtype == DType::float32;
   form.epsilon = Matrix::epsilon_of(is_rough ? DType::float32 : DType::float64);
-  if (form.has_last_column && values != 0) {
-    bool has_offset = offsets.device.is_cuda();
-    for_each_item(*this, [&](const char* /*matrix*/, const char* offset, Index /*item*/) {
-      for (int row = 0; row < values && !has_offset; ++row)
-        has_offset = form.offsets.at(offset, row, 0) != 0;
-    });
-    if (has_offset) fail("matrix has an offset in its last column, so offset cannot be given too");
-  } else if (values > 1 && values != form.rows) {
+  bool has_offset = values != 0 && offsets.device.is_cuda();
+  for_each_item(*this, [&](const char* /*matrix*/, const char* offset, Index /*item*/) {
+    for (int row = 0; row < values && !has_offset; ++row)
+      has_offset = form.offsets.at(offset, row, 0) != 0;
+  });
+  if (form.has_last_column && has_offset)
+    fail("matrix has an offset in its last column, so offset cannot be given too");
+  if (!form.has_last_column && values > 1 && values != form.rows)
     fail("offset has ", values, " values, but matrix has ", form.rows, " rows");
-  }
+  // Zeros need no moving to a GPU.
+  if (!has_offset) drop_offsets();
+}
+
+void Matrices::drop_offsets() {
+  offsets.data = nullptr;
+  offsets.device = Device::cpu();
+  offsets.strides = with_new_axes({}, batch.rank() + 1).strides;
 }
 
 Shape Matrices::shape() const {

@@ -35,6 +35,7 @@ struct Matrices {
   Matrices copied(Stream stream) const;
 
  private:
+  void drop_offsets();
   void note_layouts();
 };
 

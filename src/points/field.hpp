@@ -64,7 +64,7 @@ struct Field {
 
   /// The arrays have been checked, and the output overlaps only the coordinates, if anything. The
   /// `rows` have one shape, which starts with the batch's. With `slopes`, the output has a first
-  /// axis more, for the derivatives.
+  /// axis more, for the derivatives and, if it has room before them, the values.
   void read(const std::vector<ConstView>& rows, const View& whole, Stream stream,
             bool slopes = false, bool is_relative = false) const;
   /// They are on the output's device, unless there is one and it is on the host.

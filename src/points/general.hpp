@@ -58,8 +58,10 @@ GRIDLERP_HD_COLD void write_with_room(const PointPass& pass, Place place, Index 
   GRIDLERP_NO_UNROLL
   for (Index slope = pass.slopes.begin; slope < pass.slopes.end; ++slope, to += pass.slope_stride) {
     const auto [value, outcome] = point.evaluate(pass.basis, static_cast<int>(slope));
-    if (outcome != points::Outcome::value)
-      return store_fill(pass.out_type, outcome == points::Outcome::fill ? fill : pass.marker, to);
+    if (outcome != points::Outcome::value) {
+      store_fill(pass.out_type, outcome == points::Outcome::fill ? fill : pass.marker, to);
+      continue;
+    }
     if (Index offset = 0; pass.moves_bits && point.is_one_sample(offset)) {
       move_bits(pass, source.samples + offset, to);
     } else {

@@ -75,7 +75,7 @@ struct PointPass : Operands {
   }
 
   Index count() const { return points[0] * points[1] * points[2]; }
-  GRIDLERP_HD bool has_slopes() const { return slopes.begin >= 0; }
+  GRIDLERP_HD bool has_slopes() const { return slopes.end > 0; }
 
   /// Whether the coordinates are positions already, and also float32 rows laid out alike.
   bool has_indices() const;

@@ -140,7 +140,10 @@ void Field::read(const std::vector<ConstView>& rows, const View& whole, Stream s
   run(*this, describe(out, sizes.rank(), slopes), is_relative ? points : merge(points, true),
       batch_of(*this, rows, out, sizes.rank()), out.device, stream,
       [&](PointPass& pass, const Index* index) {
-        pass.slope_stride = slopes ? whole.strides[0] : 0;
+        if (slopes) {
+          pass.slope_stride = whole.strides[0];
+          pass.slopes.begin = rank() - whole.shape[0];
+        }
         Positions& from = pass.positions;
         from.kind = is_relative ? Positions::Kind::relative : Positions::Kind::stored;
         for (int row = 0; row < rank(); ++row) {

@@ -58,7 +58,7 @@ class CuPy(Library):
         return int(array.data.ptr)
 
     def stack(self, rows: Any) -> Any:
-        return cupy.stack(rows)
+        return cupy.stack(cupy.broadcast_arrays(*rows))
 
     def from_host(self, like: Any, array: Any) -> Any:
         with like.device:

@@ -77,6 +77,7 @@ class Jax(Library):
         # JAX would round integers to the type of the floats beside them.
         is_mixed = {"f"} < {row.dtype.kind for row in rows} <= {"f", "i", "u"}
         with _enable_x64(True):
+            rows = jax.numpy.broadcast_arrays(*rows)
             return jax.numpy.stack(rows, dtype="float64" if is_mixed else None)
 
     def from_host(self, like: Any, array: Any) -> Any:

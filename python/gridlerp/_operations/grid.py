@@ -173,12 +173,21 @@ class Grid:
         The result is of the coordinates' library and device or, if those are a list or a NumPy
         array, of the data's. The call can be captured in a CUDA graph, which the grid must outlive.
         """
-        return self._read(coordinates, out, False)
+        return self._read(coordinates, out, None)
 
     @uncompiled
     def gradient(self, coordinates: Array, out: Array | None = None) -> Array:
         """The derivatives for each physical unit, with a new first axis for the coordinates."""
-        return self._read(coordinates, out, True)
+        return self._read(coordinates, out, False)
+
+    @uncompiled
+    def value_and_gradient(self, coordinates: Array) -> tuple[Array, Array]:
+        """The results of a call and of `gradient`, from one pass."""
+        points = outline((self._grid.rank,))
+        if self._grid.form(points)[1] != _core.Gradient(self._grid, True).form(points)[1]:
+            return self(coordinates), self.gradient(coordinates)
+        both = self._read(coordinates, None, True)
+        return both[0, ...], both[1:]
 
     def prepare(self, device: object = "cuda") -> None:
         """Puts the grid on a device now, so that its first call there is as quick as the rest."""
@@ -223,7 +232,8 @@ class Grid:
         grid._origins, grid._outline = [], self._outline
         return grid
 
-    def _read(self, coordinates: Array, out: Array | None, slopes: bool) -> Array:
+    def _read(self, coordinates: Array, out: Array | None, with_values: bool | None) -> Array:
+        """The values alone if `with_values` is None, and otherwise the gradient."""
         is_rows = isinstance(coordinates, (list, tuple)) and len(coordinates) == len(self._origins)
         if is_rows and len(coordinates) > 1 and any(self._origins):
             # Stacked with a row of floats, a row of integers would be rounded.
@@ -231,9 +241,9 @@ class Grid:
                 _less(*pair) if pair[1] else pair[0]
                 for pair in zip(coordinates, self._origins, strict=True)
             ]
-            return self._from_origins._read(rows, out, slopes)
+            return self._from_origins._read(rows, out, with_values)
         points = stacked(coordinates)
-        if is_lazy(points) and not slopes:
+        if is_lazy(points) and with_values is None:
             from gridlerp import _dask
 
             whole_points = _dask.outline_of(points, "coordinates", out)
@@ -245,6 +255,6 @@ class Grid:
                 self._home.array, NUMPY.accept(points, "coordinates")
             )
         given = Operand(points, "coordinates")
-        if slopes:
-            return given.produce(_core.Gradient(self._grid), out, _C_ORDER)
+        if with_values is not None:
+            return given.produce(_core.Gradient(self._grid, with_values), out, _C_ORDER)
         return given.produce(self._grid, out, self._outline)

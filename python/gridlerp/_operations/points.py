@@ -1,4 +1,4 @@
-"""Any points, and affine maps of them."""
+"""Any points, and affine and projective maps of them."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gridlerp import _core
-from gridlerp._arrays import Array, is_lazy, stacked
+from gridlerp._arrays import Array, are_rows, is_lazy, stacked
 from gridlerp._operations.grid import Grid
-from gridlerp._options import Axes, Options, axes_of, native_options, shape_of
+from gridlerp._options import Axes, Options, axes_of, channel_fills, flag, native_options, shape_of
 from gridlerp._uncompiled import uncompiled
 
 if TYPE_CHECKING:
@@ -17,12 +17,24 @@ if TYPE_CHECKING:
 
 @_core.memoized
 def _arguments(
-    options: Options, axes: Axes, shape: int | Sequence[int] | None
+    options: Options,
+    axes: Axes,
+    shape: int | Sequence[int] | None,
+    batch_axes: Axes,
+    relative: bool = False,
 ) -> _core.PointArguments:
     sizes = () if shape is None else shape_of(shape, "shape")
     if shape is not None and not sizes:
         raise ValueError("shape is empty; give a size for each column of matrix")
-    return _core.PointArguments(native_options(options), axes_of(axes), sizes)
+    fills = channel_fills(options.get("fill"))
+    return _core.PointArguments(
+        native_options({**options, "fill": None} if fills else options),
+        axes_of(axes),
+        sizes,
+        axes_of(batch_axes, "batch_axes"),
+        flag(relative, "relative"),
+        fills,
+    )
 
 
 @uncompiled
@@ -30,28 +42,40 @@ def sample(
     data: Array,
     coordinates: Array,
     axes: Axes = None,
+    batch_axes: Axes = None,
+    relative: bool = False,
     *,
     out: Array | None = None,
     **options: Unpack[Options],
 ) -> Array:
     """Reads `data` at points, where sample i sits at i.
 
-    `coordinates` has a row for each of `axes`, by default the first ones, and any shape after
-    that. The other axes are carried along. Points outside get the fill value unless another
-    boundary is named. See `Options` for the keyword arguments.
+    `coordinates` has a row for each of `axes`, by default the first ones outside the batch, and any
+    shape after that. A list of rows broadcasts. The other axes are carried along. `batch_axes` pair,
+    in order, with the axes of the coordinates that follow their rows. `relative` adds each point's
+    own index to its coordinates, and so warps by a field of displacements. Points outside get the
+    fill value unless another boundary is named. See `Options` for the keyword arguments.
 
     >>> sample([[0.0, 1], [10, 11]], [[0.5, 1, 2], [0.25, 1, 0]])
     array([ 5.25, 11.  ,   nan])
     """
-    coordinates = stacked(coordinates)
+    if are_rows(coordinates):
+        if not any(map(is_lazy, coordinates)):
+            arguments = _arguments(options, axes, None, batch_axes, relative)
+            return arguments.sample_rows(data, coordinates, out)
+        coordinates = stacked(coordinates)
     if is_lazy(coordinates):
+        if batch_axes is not None or flag(relative, "relative"):
+            raise ValueError(
+                "coordinates is lazy, and batch_axes and relative need it in memory; compute it"
+            )
         if options.get("method") == "nearest":
             from gridlerp import _dask
 
             coordinates = _dask.at_nearest_samples(coordinates)
         named = axes_of(axes) or range(len(coordinates))
         return Grid(data, axes=named, max_extra_bytes=0, **options)(coordinates, out)
-    return _arguments(options, axes, None).sample(data, coordinates, out)
+    return _arguments(options, axes, None, batch_axes, relative).sample(data, coordinates, out)
 
 
 @uncompiled
@@ -61,6 +85,7 @@ def affine(
     offset: Array | float = 0,
     shape: int | Sequence[int] | None = None,
     axes: Axes = None,
+    batch_axes: Axes = None,
     *,
     out: Array | None = None,
     **options: Unpack[Options],
@@ -70,10 +95,34 @@ def affine(
     `matrix` has a row for each of `axes`, by default the first ones, and a column for each size in
     `shape`, by default theirs; so a 3 x 2 matrix slices a volume. A flat matrix is a diagonal.
     One more column is the offset, and below that may come a homogeneous matrix's row of
-    0, ..., 0, 1. See `Options` for the keyword arguments.
+    0, ..., 0, 1. `batch_axes` pair, in order, with the axes before a matrix's last two or an
+    offset's last. See `Options` for the keyword arguments.
 
     >>> affine([[0.0, 1], [10, 11]], [[0, 1], [0.5, 0]])
     array([[ 0. , 10. ],
            [ 0.5, 10.5]])
     """
-    return _arguments(options, axes, shape).affine(data, matrix, offset, out)
+    return _arguments(options, axes, shape, batch_axes).affine(data, matrix, offset, out)
+
+
+@uncompiled
+def perspective(
+    data: Array,
+    matrix: Array,
+    shape: int | Sequence[int] | None = None,
+    axes: Axes = None,
+    batch_axes: Axes = None,
+    *,
+    out: Array | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Reads `data` at `matrix @ [index, 1]` over its last element, for each index of `shape`.
+
+    `matrix` has a row for each of `axes` and one more, and a column for each size in `shape` and
+    one more. A point whose divisor is not positive gets the fill value. The other arguments are
+    those of `affine`.
+
+    >>> perspective([0.0, 10, 20, 30], [[2, 0], [1, 1]])
+    array([ 0.        , 10.        , 13.33333333, 15.        ])
+    """
+    return _arguments(options, axes, shape, batch_axes).perspective(data, matrix, out)

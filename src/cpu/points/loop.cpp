@@ -34,7 +34,7 @@ class SlopesReader final : public Reader {
   template <class Make>
   SlopesReader(const PointPass& pass, Make make_reader) : passes_(pass.slopes.size(), pass) {
     for (Index axis = 0; axis < pass.slopes.size(); ++axis) {
-      passes_[axis].slopes = {axis, axis + 1};
+      passes_[axis].slopes = {pass.slopes.begin + axis, pass.slopes.begin + axis + 1};
       passes_[axis].out += axis * pass.slope_stride;
       readers_.push_back(make_reader(passes_[axis]));
     }

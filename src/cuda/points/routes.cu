@@ -59,7 +59,8 @@ bool is_batched(const PointPass& pass) {
 bool suits_loop(const PointPass& pass) {
   const Positions& from = pass.positions;
   const bool has_odd_coordinates =
-      from.kind == Positions::Kind::relative || is_batched(pass) ||
+      from.kind == Positions::Kind::relative || pass.slopes.size() > pass.rank ||
+      is_batched(pass) ||
       (from.has_rows() &&
        std::any_of(from.rows, from.rows + pass.rank, [&](const CoordinateRow& row) {
          return row.dtype < DType::float32 || row.byte_swapped || row.dtype != from.rows[0].dtype ||
