@@ -28,11 +28,18 @@ class Operation {
 
   /// The block `outputs`, a range for each addressed axis, of the result for an input of type `in`.
   virtual Part part(const std::vector<Range>& outputs, DType in) const;
+  /// The same for points, which may mix any axes. It has a range for every axis of the result, and
+  /// the input has this `shape`.
+  Part part(const std::vector<Range>& outputs, DType in, const Shape& shape) const;
 
  protected:
   Operation() = default;
   Operation(const Operation&) = default;
   Operation& operator=(const Operation&) = default;
+
+ private:
+  virtual Part part_of_points(const std::vector<Range>& outputs, DType in,
+                              const Shape& shape) const;
 };
 
 }  // namespace gridlerp

@@ -15,12 +15,13 @@ class Part : public Operation {
   struct State;
   explicit Part(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-  /// The samples needed along each addressed axis. Under `periodic` a range may run past an end,
-  /// and its indices are then meant modulo the axis's size.
+  /// The samples needed along each addressed axis or, for points, along every axis. Under
+  /// `periodic` a range may run past an end, and its indices are then meant modulo the axis's size.
+  /// Points that all get the fill value have empty ranges.
   const std::vector<Range>& reads() const&;
   std::vector<Range> reads() const&& { return reads(); }
 
-  /// `block` holds those samples. Its other axes may be cut anywhere.
+  /// `block` holds those samples. Any other axes may be cut anywhere.
   void operator()(const ConstView& block, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
 
@@ -29,6 +30,8 @@ class Part : public Operation {
   DType output_dtype(DType /*block*/) const override { return output_dtype(); }
 
  private:
+  friend class Shrink;
+
   std::shared_ptr<const State> state_;
 };
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "gridlerp/operation.hpp"
+#include "gridlerp/part.hpp"
 #include "gridlerp/types/affine_map.hpp"
 #include "gridlerp/types/array.hpp"
 #include "gridlerp/types/options.hpp"
@@ -80,7 +80,13 @@ class Sampling : public Operation {
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
 
+  /// The points' numbers in C order, grouped by where they lie in `data` that is cut into cells of
+  /// this shape. A part of one group reads little more than its cell.
+  std::vector<std::vector<Index>> groups(const Shape& data, const Shape& cell) const;
+
  private:
+  Part part_of_points(const std::vector<Range>& outputs, DType data,
+                      const Shape& shape) const override;
   /// With one shape.
   std::vector<ConstView> rows(int data_rank) const;
 
@@ -103,7 +109,13 @@ class Warping : public Operation {
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
 
+  /// A shape for the output's blocks that suits `data` which is stored in chunks of this shape.
+  Shape block_shape(const Shape& data, const Shape& chunk) const;
+
  private:
+  Part part_of_points(const std::vector<Range>& outputs, DType data,
+                      const Shape& shape) const override;
+
   AffineMap map_;
   bool is_projective_ = false;
   Options options_;

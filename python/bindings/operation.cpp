@@ -1,4 +1,5 @@
 // What every call can do. Python runs them all through this one class.
+#include "gridlerp/shrink.hpp"
 #include "python/bindings/operand.hpp"
 
 namespace gridlerp::python {
@@ -12,12 +13,13 @@ auto outline_of(const Operation& operation, const View& input) {
   return std::pair(result.shape, name_of(result.dtype));
 }
 
-Part part_of(const Operation& operation, const std::vector<Bounds>& outputs,
-             std::string_view dtype) {
+Part part_of(const Operation& operation, const std::vector<Bounds>& outputs, std::string_view dtype,
+             const std::optional<Shape>& shape) {
   std::vector<Range> ranges;
   ranges.reserve(outputs.size());
   for (const auto& [begin, end] : outputs) ranges.push_back({begin, end});
-  return operation.part(ranges, parse_dtype(dtype));
+  return shape ? operation.part(ranges, parse_dtype(dtype), *shape)
+               : operation.part(ranges, parse_dtype(dtype));
 }
 
 std::vector<Bounds> reads_of(const Part& part) {
@@ -35,8 +37,16 @@ void bind_operation(nb::module_& module) {
           "prepare",
           [](const Operation& operation, int device) { operation.prepare(device_of(device)); },
           WithoutGil())
-      .def("part", part_of, WithoutGil());
-  nb::class_<Part, Operation>(module, "Part").def_prop_ro("reads", reads_of);
+      .def("part", part_of, nb::arg(), nb::arg(), nb::arg().none() = nb::none(), WithoutGil());
+  nb::class_<Part, Operation>(module, "Part")
+      .def_prop_ro("reads", reads_of)
+      .def_prop_ro("dtype", [](const Part& part) { return name_of(part.output_dtype()); });
+  nb::class_<Shrink>(module, "Shrink")
+      .def_static("of", &Shrink::of)
+      .def_prop_ro("number", &Shrink::number)
+      .def("sums", &Shrink::sums, WithoutGil())
+      .def("total", &Shrink::total)
+      .def("rest", &Shrink::rest, WithoutGil());
 }
 
 }  // namespace gridlerp::python

@@ -60,6 +60,11 @@ struct PointArguments {
         options, call);
   }
 
+  /// It owns its coordinates too.
+  Sampling sampling(nb::handle coordinates) const {
+    return Sampling(copy_to(Device::cpu(), on_host(coordinates, "coordinates")), options, call);
+  }
+
   nb::object affine(nb::handle data, nb::handle matrix, nb::handle offset, nb::handle out) const {
     const Operand given(data, "data");
     const Numbers steps(given, matrix, "matrix");
@@ -83,6 +88,19 @@ struct PointArguments {
     return own;
   }
 };
+
+/// Writes the numbers of each group's points to `order`, end to end, and returns their counts.
+std::vector<Index> group_points(const Sampling& sampling, const Shape& data, const Shape& cell,
+                                const View& order) {
+  std::vector<Index> numbers;
+  std::vector<Index> counts;
+  for (const std::vector<Index>& group : sampling.groups(data, cell)) {
+    numbers.insert(numbers.end(), group.begin(), group.end());
+    counts.push_back(std::ssize(group));
+  }
+  copy(numbers, order);
+  return counts;
+}
 
 void make_grid(Grid* grid, const View& data, const std::vector<View>& extent,
                const std::vector<View>& nodes, std::vector<int> axes,
@@ -117,7 +135,8 @@ void bind_points(nb::module_& module) {
           WithoutGil())
       .def("sampler", sampler_bytes);
   nb::class_<Gradient, Operation>(module, "Gradient").def(nb::init<Grid, bool>());
-  nb::class_<Warping, Operation>(module, "Warping");
+  nb::class_<Warping, Operation>(module, "Warping").def("block_shape", &Warping::block_shape);
+  nb::class_<Sampling, Operation>(module, "Sampling").def("group", group_points, WithoutGil());
   const auto any = nb::arg().none();
   nb::class_<PointArguments>(module, "PointArguments")
       .def(nb::init<Options, std::vector<int>, Shape, std::vector<int>, bool, nb::list>())
@@ -125,6 +144,7 @@ void bind_points(nb::module_& module) {
       .def("perspective", &PointArguments::perspective, any, any, any)
       .def("sample", &PointArguments::sample, any, any, any)
       .def("warping", &PointArguments::warping, any, any)
+      .def("sampling", &PointArguments::sampling)
       .def("affine", &PointArguments::affine, any, any, any, any);
 }
 

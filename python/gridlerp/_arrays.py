@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gridlerp import _core
 from gridlerp._core import Operand as Operand
 from gridlerp._libraries import HOST, NUMPY, check_plain, library_of
+from gridlerp._libraries.lazy import is_lazy as is_lazy
 
 Array: TypeAlias = Any
 """A NumPy, CuPy, PyTorch or JAX array. As an input, also a list."""
@@ -26,11 +27,6 @@ class Borrowed:
         }
         on_gpu = lent.view.device != HOST
         setattr(self, "__cuda_array_interface__" if on_gpu else "__array_interface__", interface)
-
-
-def is_lazy(array: Array) -> bool:
-    # By its type, since a wrapper may pass on the attributes of a Dask array inside it.
-    return hasattr(array, "__dask_graph__") and hasattr(type(array), "_meta")
 
 
 def are_rows(coordinates: Array) -> bool:
@@ -57,16 +53,20 @@ def stacked(rows: Array) -> Array:
             f"the rows of coordinates do not broadcast: their shapes are {shapes}"
         ) from None
     if any(map(is_lazy, rows)):
-        from dask.array import broadcast_arrays
+        from gridlerp._graph import as_dask, da
 
-        return np.stack(broadcast_arrays(*rows))
+        return np.stack(
+            da.broadcast_arrays(*(as_dask(row) if is_lazy(row) else row for row in rows))
+        )
     like = next((row for row in rows if library_of(row) is not NUMPY), None)
     if like is None:
         return np.broadcast_arrays(*(NUMPY.accept(row, "coordinates") for row in rows))
     library = library_of(like)
     return library.stack(
         [
-            row if library_of(row) is library else library.from_host(like, on_host(row, "coordinates"))
+            row
+            if library_of(row) is library
+            else library.from_host(like, on_host(row, "coordinates"))
             for row in rows
         ]
     )

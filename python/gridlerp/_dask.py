@@ -2,32 +2,36 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from itertools import accumulate, pairwise
 from math import isnan, prod
 from typing import Any
 
-import dask
-import dask.array as da
 import numpy as np
 
 from gridlerp import _core
 from gridlerp._arrays import Array, Operand, outline
+from gridlerp._graph import Box, Graph, Range, as_dask, boxes_of, da, empty_in_order, ranges_of
 from gridlerp._libraries import check_plain
 from gridlerp._libraries.numpy import dtype_name
-from gridlerp._libraries.versions import require
 
-require("dask")
+PartOf = Callable[[list[Range]], _core.Part]
 
-Range = tuple[int, int]
+# An output that reads more along an axis is summed a chunk at a time.
+_MOST_CHUNKS_AT_ONCE = 1.25
 
 
 def outline_of(array: Array, name: str, out: Array | None) -> _core.View:
     if out is not None:
-        raise TypeError("out cannot be used with a Dask array; store the result instead")
+        raise TypeError("out cannot be used with a lazy array; store the result instead")
     check_plain(array, name)
     if any(isnan(size) for size in array.shape):
         raise ValueError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
     return outline(array.shape, dtype_name(array.dtype, name))
+
+
+def empty(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    return da.empty_like(as_dask(like), dtype, shape=shape, chunks=-1)
 
 
 def _lazy(
@@ -50,16 +54,11 @@ def _ranges(chunks: Sequence[int], size: int) -> list[Range]:
 def _join(axis: int, blocks: list[Array]) -> Array:
     if len(blocks) == 1:
         return blocks[0]
-    given = [Operand(block, "data") for block in blocks]
-    like = max(given, key=lambda block: block.view.shape[axis])
-    ends = list(accumulate((block.view.shape[axis] for block in given), initial=0))
-    shape = (*like.view.shape[:axis], ends[-1], *like.view.shape[axis + 1 :])
-    strides = _core.strides_like(like.view, shape) if like.library.has_strides else None
-    if strides is None:
-        return np.concatenate(blocks, axis)
-    joined = like.library.empty_strided(like.array, shape, like.view.dtype, strides)
-    for block, (begin, end) in zip(given, pairwise(ends), strict=True):
-        joined[(slice(None),) * axis + (slice(begin, end),)] = block.array
+    like = max(blocks, key=lambda block: block.shape[axis])
+    ranges = ranges_of([block.shape[axis] for block in blocks])
+    joined = empty_in_order(like, (*like.shape[:axis], ranges[-1][1], *like.shape[axis + 1 :]))
+    for block, (begin, end) in zip(blocks, ranges, strict=True):
+        joined[(slice(None),) * axis + (slice(begin, end),)] = block
     return joined
 
 
@@ -75,41 +74,80 @@ def _joined(array: Array, axis: int) -> Array:
     )
 
 
-def _gathered(array: Array, axis: int, reads: list[Range]) -> Array:
-    """One chunk along `axis` for each range, which may run past an end."""
-    size, chunks = array.shape[axis], []
-    for begin, end in reads:
-        first = begin % size
-        runs = [slice(first, first + end - begin), slice(0, max(first + end - begin - size, 0))]
-        pieces = [array[(slice(None),) * axis + (run,)] for run in runs if run.stop > run.start]
-        chunks.append(_joined(da.concatenate(pieces, axis), axis))
-    return da.concatenate(chunks, axis)
+def _only(axes: Sequence[int], axis: int, outputs: Range) -> list[Range]:
+    return [outputs if other == axis else (0, 1) for other in axes]
 
 
-def _run_part(
-    part_of: Callable[[list[Range]], _core.Part],
-    ranges: dict[int, list[Range]],
-    block: Array,
-    block_id: Any = None,
-) -> Array:
-    part = part_of([along[block_id[axis]] for axis, along in ranges.items()])
-    return Operand(block, "data").produce(part, None)
+def _shrink(part_of: PartOf, outputs: list[Range]) -> _core.Shrink:
+    shrink = _core.Shrink.of(part_of(outputs))
+    assert shrink is not None
+    return shrink
 
 
-def in_parts(
-    data: Array, sizes: dict[int, int], dtype: str, part_of: Callable[[list[Range]], _core.Part]
-) -> Array:
+def _sums(part_of: PartOf, outputs: list[Range], stretch: int, number: int) -> _core.Part:
+    shrink = _shrink(part_of, outputs)
+    return shrink.sums(outputs[shrink.number][0], stretch)[number]
+
+
+def _total(part_of: PartOf, outputs: list[Range], axis: int, sums: list[Array]) -> Array:
+    joined = _join(axis, sums)
+    total = _shrink(part_of, outputs).total(joined.shape[axis])
+    return Operand(joined, "data").produce(total, None)
+
+
+def _rest(part_of: PartOf, outputs: list[Range]) -> _core.Part:
+    return _shrink(part_of, outputs).rest()
+
+
+def _shrunk_first(graph: Graph, sizes: dict[int, int], part_of: PartOf) -> Array | None:
+    """The totals of a strong shrink's first pass, if joining chunks would hold many."""
+    axes, data = list(sizes), graph.data
+    middle = part_of([(size // 2, size // 2 + 1) for size in sizes.values()])
+    if (shrink := _core.Shrink.of(middle)) is None:
+        return None
+    axis, (begin, end) = axes[shrink.number], middle.reads[shrink.number]
+    stretch = data.chunksize[axis]
+    if end - begin <= _MOST_CHUNKS_AT_ONCE * stretch:
+        return None
+    if (shrink := _core.Shrink.of(part_of(_only(axes, axis, (0, sizes[axis]))))) is None:
+        return None
+    chunks = [(1,) * sizes[axis] if other == axis else own for other, own in enumerate(data.chunks)]
+    reads = [
+        [part.reads[0] for part in shrink.sums(output, stretch)] for output in range(sizes[axis])
+    ]
+    for index, box in boxes_of(chunks):
+        outputs = _only(axes, axis, box[axis])
+        sums = {
+            (f"sums-{graph.name}", *index, number): graph.task(
+                partial(_sums, part_of, outputs, stretch, number),
+                [*box[:axis], own, *box[axis + 1 :]],
+            )
+            for number, own in enumerate(reads[index[axis]])
+        }
+        total = partial(_total, part_of, outputs, axis), list(sums)
+        graph.tasks |= {**sums, (graph.name, *index): total}
+    return graph.result(chunks, shrink.total(1).dtype)
+
+
+def in_parts(data: Array, sizes: dict[int, int], dtype: str, part_of: PartOf) -> Array:
     """`sizes` has the output's size along each addressed axis. `part_of` must be picklable."""
     shape = tuple(sizes.get(axis, size) for axis, size in enumerate(data.shape))
     if 0 in shape:
-        return da.empty_like(data, dtype, shape=shape, chunks=-1)
-    ranges = {axis: _ranges(data.chunks[axis], size) for axis, size in sizes.items()}
-    chunks = list(data.chunks)
-    for number, (axis, along) in enumerate(ranges.items()):
-        trials = [[own if other == axis else (0, 1) for other in ranges] for own in along]
-        data = _gathered(data, axis, [part_of(trial).reads[number] for trial in trials])
-        chunks[axis] = tuple(end - begin for begin, end in along)
-    return _lazy(partial(_run_part, part_of, ranges), data, dtype, chunks)
+        return empty(data, shape, dtype)
+    graph, axes = Graph(data), list(sizes)
+    if (shrunk := _shrunk_first(graph, sizes, part_of)) is not None:
+        graph, part_of = Graph(shrunk), partial(_rest, part_of)
+    chunks = list(graph.data.chunks)
+    reads: list[Box] = [ranges_of(own) for own in chunks]
+    for number, axis in enumerate(axes):
+        along = _ranges(chunks[axis], sizes[axis])
+        reads[axis] = [part_of(_only(axes, axis, own)).reads[number] for own in along]
+        chunks[axis] = [end - begin for begin, end in along]
+    for index, box in boxes_of(chunks):
+        part = partial(part_of, [box[axis] for axis in axes])
+        block = [along[number] for along, number in zip(reads, index, strict=True)]
+        graph.tasks[(graph.name, *index)] = graph.task(part, block)
+    return graph.result(chunks, dtype)
 
 
 def _run_lines(
@@ -128,6 +166,7 @@ def by_whole_lines(
 ) -> Array:
     """For plans that cannot be cut along a line. Numbered lines are chunked in runs."""
     shape, dtype = form
+    data = as_dask(data)
     if data.ndim == 1:
         lines = data.reshape(-1, plan._plan.line_elements)
         rows = (len(lines), shape[0] // max(len(lines), 1))
@@ -151,27 +190,33 @@ def _nearest_indices(points: Array) -> Array:
 def at_nearest_samples(coordinates: Array) -> Array:
     """Lets a Grid stand in for `sample`, whose `nearest` reaches half a step past the end nodes."""
     check_plain(coordinates, "coordinates")
+    coordinates = as_dask(coordinates)
     if coordinates.dtype.kind != "f":
         return coordinates
     return coordinates.map_blocks(_nearest_indices, meta=coordinates._meta)
 
 
-def _run_points(points: Array, grid: Any) -> Array:
-    return grid(points)
+def _run_points(points: Array, grid: Any, with_values: bool | None) -> Array:
+    return grid._read(points, None, with_values)
 
 
 def at_points(
-    grid: Any, coordinates: Array, form: tuple[tuple[int, ...], str], first_axis: int
+    grid: Any,
+    coordinates: Array,
+    form: tuple[tuple[int, ...], str],
+    first_axis: int,
+    with_values: bool | None,
 ) -> Array:
-    """The grid goes to the workers once. The points' axes start at `first_axis` of the result."""
+    """The grid goes to the workers once. The points' axes start at `first_axis` of the values."""
     shape, dtype = form
-    points = coordinates.rechunk({0: -1})
+    first_axis += with_values is not None
+    points = as_dask(coordinates).rechunk({0: -1})
     own = tuple(range(first_axis, first_axis + points.ndim - 1))
     meta = np.empty_like(points._meta, dtype, shape=(0,) * len(shape))
     carried = {axis: size for axis, size in enumerate(shape) if axis not in own}
-    shared = dask.delayed(grid, traverse=False)
+    shared = import_module("dask").delayed(grid, traverse=False)
     return da.blockwise(
-        _run_points,
+        partial(_run_points, with_values=with_values),
         tuple(range(len(shape))),
         points,
         (-1, *own),

@@ -20,6 +20,9 @@ import gridlerp as gl
 RANDOM = np.random.default_rng(8)
 VOLUME = RANDOM.integers(0, 4096, (6, 1500, 1400), np.uint16)
 MAPS = np.sort(RANDOM.uniform(0, 1399, (7, 1000)))
+TILT = np.array([[0.4, 0.001, -0.002, 1], [3, 0.8, 0.6, -200], [0, -0.6, 0.8, 600]])
+TURN = np.array([[0.8, 0.6, -200], [-0.6, 0.8, 600]])
+HORIZON = np.array([*TURN, [-0.001, 0.0002, 1]])
 SLOW = "resize in.npy out.npy --shape 2000x20000 --method spline --dtype float64"
 
 
@@ -48,12 +51,32 @@ SLOW = "resize in.npy out.npy --shape 2000x20000 --method spline --dtype float64
             "resize --shape 5x100x2000 --nodata 7",
             lambda: gl.resize(VOLUME, (5, 100, 2000), nodata=7),
         ),
+        (
+            "in.npy",
+            "affine --matrix tilt.npy --shape 12x1500x1400 --method cubic --boundary mirror",
+            lambda: gl.affine(
+                VOLUME, TILT, shape=(12, 1500, 1400), method="cubic", boundary="mirror"
+            ),
+        ),
+        (
+            "in.tif",
+            "affine --matrix turn.npy --shape 900x4000 --method spline --boundary periodic",
+            lambda: gl.affine(
+                VOLUME, TURN, 0, (900, 4000), (1, 2), method="spline", boundary="periodic"
+            ),
+        ),
+        (
+            "fortran.npy",
+            "affine --matrix horizon.npy --axes 1,2 --nodata 7",
+            lambda: gl.perspective(VOLUME, HORIZON, axes=(1, 2), nodata=7),
+        ),
     ],
 )
 def test_blocks_give_the_bits_of_the_whole(program, source, arguments, expected, device):
     if device == "cuda":
         need_gpu()
-    np.save("maps.npy", MAPS)
+    for name, table in {"maps": MAPS, "tilt": TILT, "turn": TURN, "horizon": HORIZON}.items():
+        np.save(name, table)
     if source == "in.tif":
         pytest.importorskip("tifffile").imwrite(source, VOLUME, tile=(256, 256))
     elif source == "in.raw":
@@ -72,15 +95,36 @@ def test_blocks_give_the_bits_of_the_whole(program, source, arguments, expected,
         ("in.npy", "resize in.npy out.npy --scale 0.3 --axes 0,1,2"),
         ("fortran.npy", "resize fortran.npy out.raw --scale 0.3 --axes 1,2"),
         ("in.tif", "resize in.tif out.tif --scale 0.3"),
+        ("in.npy", "affine in.npy out.npy --matrix turn.npy --axes 0,2 --shape 40x1000"),
+        ("in.npy", "sample in.npy points.npy out.npy"),
     ],
 )
 def test_memory_does_not_grow_with_the_file(program, source, arguments):
     shape = (512, 1024, 1024)  # 1 GiB, of which the disk holds next to nothing.
+    np.save("turn.npy", [[8, 0.4, 0], [-6, 0.8, 200]])
+    np.save("points.npy", RANDOM.uniform(0, 1, (50_000, 3)) * shape)
     if source == "in.tif":
         pytest.importorskip("tifffile").imwrite(source, shape=shape, dtype="u2")
     else:
         np.lib.format.open_memmap(source, "w+", "u2", shape, fortran_order=source != "in.npy")
     assert program.peak_mib(f"{arguments} --device cpu --threads 2", f"--data={512 << 20}") < 300
+
+
+@pytest.mark.parametrize("source", ["in.npy", "in.tif"])
+def test_a_large_input_is_read_at_points_and_turned_in_tiles(program, source):
+    image = np.tile(VOLUME[0], (5, 5))  # Too large to be unpacked in memory.
+    if source == "in.tif":
+        pytest.importorskip("tifffile").imwrite(source, image, tile=(256, 256))
+    else:
+        np.save(source, image)
+    points = RANDOM.uniform(-100, 7600, (3000, 2))
+    np.save("points.npy", points)
+    program(f"sample {source} points.npy out.npy --method cubic --boundary periodic")
+    expected = gl.sample(image, points.T, method="cubic", boundary="periodic")
+    np.testing.assert_array_equal(np.load("out.npy"), expected, strict=True)
+    np.save("turn.npy", 8 * TURN)
+    program(f"affine {source} out.npy --matrix turn.npy --shape 900x900")
+    np.testing.assert_array_equal(np.load("out.npy"), gl.affine(image, 8 * TURN, shape=(900, 900)))
 
 
 def wait_for_output(process):

@@ -14,39 +14,62 @@ Array Operation::operator()(const ConstView& in, Stream stream) const {
 }
 
 Part Operation::part(const std::vector<Range>& /*outputs*/, DType /*in*/) const {
-  fail("only a resize or a resampling can be cut into parts");
+  fail("only a resize or a resampling can be cut into parts without the shape of its input");
+}
+
+Part Operation::part(const std::vector<Range>& outputs, DType in, const Shape& shape) const {
+  return part_of_points(outputs, in, shape);
+}
+
+Part Operation::part_of_points(const std::vector<Range>& /*outputs*/, DType /*in*/,
+                               const Shape& /*shape*/) const {
+  fail("only a sampling or a warping is cut into parts by the shape of its input");
+}
+
+void check_part(const Options& options, const std::vector<Range>& outputs, const Shape& sizes) {
+  if (options.method == Method::texture)
+    fail("method 'texture' cannot be cut into parts; use method 'linear'");
+  if (std::ssize(outputs) != sizes.rank())
+    fail("a part needs a range for each of ", sizes.rank(), " axes, but has ", outputs.size());
+  for (int number = 0; number < sizes.rank(); ++number) {
+    const auto [begin, end] = outputs[number];
+    if (begin >= 0 && begin < end && end <= sizes[number]) continue;
+    fail("outputs ", begin, " up to ", end, " are not a part of the ", sizes[number],
+         " that there are for range ", number);
+  }
 }
 
 Part::State::State(Options chosen, DType data, std::vector<int> addressed,
                    const std::vector<Range>& outputs, const Shape& sizes,
                    const std::function<const Separable&(bool in_double)>& whole,
-                   const std::vector<int>& numbers)
-    : options(std::move(chosen)),
-      in_type(data),
+                   const std::vector<int>& filter_numbers)
+    : in_type(data),
+      out_type(result_dtype(data, chosen)),
       axes(std::move(addressed)),
       reads(outputs),
-      writes(outputs) {
-  if (options.method == Method::texture)
-    fail("method 'texture' cannot be cut into parts; use method 'linear'");
-  // The precision of the sums, and so a spline's reach, goes by both types.
-  options.dtype = result_dtype(data, options);
-  if (outputs.size() != axes.size()) {
-    fail("a part needs a range for each of ", axes.size(), " axes, but has ", outputs.size());
-  }
-  for (int number = 0; number < sizes.rank(); ++number) {
-    const auto [begin, end] = outputs[number];
-    if (begin >= 0 && begin < end && end <= sizes[number]) continue;
-    fail("outputs ", begin, " up to ", end, " are not a part of the ", sizes[number],
-         " along axis ", axes[number]);
-  }
+      writes(outputs),
+      options(std::move(chosen)) {
+  check_part(options, outputs, sizes);
   std::vector<Filter> filters;
-  for (const Filter& filter : whole(types_need_double(data, *options.dtype)).filters()) {
-    const int number = numbers[filters.size()];
+  // The precision of the sums, and so a spline's reach, goes by both types.
+  for (const Filter& filter : whole(types_need_double(data, out_type)).filters()) {
+    const int number = filter_numbers[filters.size()];
     reads[number] = filter.reads(writes[number]);
     filters.push_back(filter.slice(writes[number], reads[number]));
-    filter_axes.push_back(axes[number]);
   }
-  passes.emplace(std::move(filters), options);
+  filter_with(std::move(filters), filter_numbers);
+}
+
+void Part::State::filter_with(std::vector<Filter> filters, std::vector<int> filter_numbers) {
+  numbers = std::move(filter_numbers);
+  passes = std::make_shared<const Separable>(std::move(filters), options);
+  std::vector<int> named;
+  for (const int number : numbers) named.push_back(axes[number]);
+  run = [named, own = passes](const ConstView& block, const View& out, Stream stream) {
+    std::vector<int> along = named;
+    for (int& axis : along) axis = normalize_axis(axis, block.shape.rank());
+    own->apply(block, out, along, stream);
+  };
 }
 
 const std::vector<Range>& Part::reads() const& {
@@ -54,10 +77,12 @@ const std::vector<Range>& Part::reads() const& {
 }
 
 DType Part::output_dtype() const {
-  return result_dtype(state_->in_type, state_->options);
+  return state_->out_type;
 }
 
 Shape Part::output_shape(const Shape& block) const {
+  if (state_->is_of_points && block.rank() != std::ssize(reads()))
+    fail("the block has ", block.rank(), " axes, but this part reads ", reads().size());
   Shape shape = block;
   for (std::size_t number = 0; number < state_->axes.size(); ++number) {
     const int axis = normalize_axis(state_->axes[number], block.rank());
@@ -65,8 +90,11 @@ Shape Part::output_shape(const Shape& block) const {
       fail("the block has ", block[axis], " samples along axis ", axis, ", but this part reads ",
            reads()[number].size());
     }
-    shape[axis] = state_->writes[number].size();
+    if (!state_->is_of_points) shape[axis] = state_->writes[number].size();
   }
+  if (!state_->is_of_points) return shape;
+  shape = {};
+  for (const Range range : state_->writes) shape.push_back(range.size());
   return shape;
 }
 
@@ -77,9 +105,8 @@ void Part::operator()(const ConstView& block, const View& out, Stream stream) co
                     name_of(state_->in_type));
   }
   check_arrays(block, out, output_shape(block.shape), stream);
-  std::vector<int> axes = state_->filter_axes;
-  for (int& axis : axes) axis = normalize_axis(axis, block.shape.rank());
-  state_->passes.value().apply(block, out, axes, stream);
+  check_output_dtype(block.dtype, out.dtype, {.dtype = state_->out_type});
+  state_->run(block, out, stream);
 }
 
 }  // namespace gridlerp

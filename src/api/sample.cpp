@@ -1,5 +1,8 @@
 #include "gridlerp/sample.hpp"
 
+#include <map>
+
+#include "api/point_part.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
 #include "base/overlap.hpp"
@@ -36,6 +39,32 @@ std::pair<Field, Shape> field_for(const ConstView& data, const std::vector<Const
   return {std::move(field), points};
 }
 
+/// The positions of the points in `rows`, with a row for each axis. If they are `relative`,
+/// that has the range of each of the last axes within the whole.
+Array positions_in(const std::vector<ConstView>& rows, std::span<const Range> relative,
+                   Stream stream) {
+  const Index count = rows[0].shape.elements();
+  const Index rank = std::ssize(rows);
+  Shape shape{rank};
+  for (const Index size : rows[0].shape) shape.push_back(size);
+  Array positions(DType::float64, shape);
+  const std::span<double> values = positions.values<double>();
+  for (Index row = 0; row < rank; ++row) {
+    check_coordinates(rows[row], rows[row].device, stream);
+    const Array dense = copy_to(Device::cpu(), rows[row], stream);
+    visit_real(dense.dtype(), [&]<class T>(T /*element*/) {
+      for (Index point = 0; point < count; ++point)
+        values[row * count + point] = widen<double>(static_cast<const T*>(dense.data())[point]);
+    });
+    if (relative.empty()) continue;
+    const Index run = dense_strides(dense.shape(), 1).end()[row - rank];
+    for (Index point = 0; point < count; ++point)
+      values[row * count + point] +=
+          static_cast<double>(relative[row].begin + point / run % relative[row].size());
+  }
+  return positions;
+}
+
 }  // namespace
 
 std::vector<ConstView> Sampling::rows(int data_rank) const {
@@ -68,6 +97,63 @@ void Sampling::operator()(const ConstView& data, const View& out, Stream stream)
   read_with_fills(field, call_.fills, out, stream, [&](const Field& ready, const View& part) {
     ready.read(own, part, stream, false, call_.relative);
   });
+}
+
+Part Sampling::part_of_points(const std::vector<Range>& outputs, DType data,
+                              const Shape& shape) const {
+  const DefaultFloatMode float_mode;
+  std::vector<ConstView> own = rows(shape.rank());
+  const auto [field, points] = field_for(outline(shape, data), own, options_, call_);
+  check_part(options_, outputs, field.output_shape(points));
+  PointPart part(field, call_.fills, outputs, points.rank());
+  for (ConstView& row : own) {
+    row = part.batch_of(row);
+    for (int axis = 0; axis < points.rank(); ++axis)
+      row = row.slice(field.batch.rank() + axis, part.points[axis].begin, part.points[axis].end);
+  }
+  const auto positions = std::make_shared<Array>(positions_in(
+      own, std::span(part.points).first(call_.relative ? points.rank() : 0), call_.stream));
+  part.excerpt.take_points(positions->values<double>());
+  return part.finish(
+      outputs, [positions, options = options_, axes = field.axes, paired = field.batch_axes](
+                   const ConstView& block, const std::vector<Scalar>& fills, const View& out,
+                   Stream stream) {
+        const ConstView there = block.device.is_cuda() ? copy_to(block.device, *positions, stream)
+                                                       : ConstView(*positions);
+        Sampling(there, options, {axes, nullptr, paired, false, fills})(block, out, stream);
+      });
+}
+
+std::vector<std::vector<Index>> Sampling::groups(const Shape& data, const Shape& cell) const {
+  const DefaultFloatMode float_mode;
+  check_block_shape(cell, data, "cell");
+  const std::vector<ConstView> own = rows(data.rank());
+  const auto [field, points] = field_for(outline(data, DType::float32), own, options_, call_);
+  std::vector<Range> whole;
+  for (const Index size : call_.relative ? points : Shape()) whole.push_back({0, size});
+  Array positions = positions_in(own, whole, call_.stream);
+  const std::span<double> values = positions.values<double>();
+  const Index count = own[0].shape.elements();
+  // In the order of the data's axes.
+  using Key = std::array<Index, max_point_rank>;
+  Key places{};
+  for (int row = 0; row < field.rank(); ++row)
+    places[row] =
+        std::ranges::count_if(field.axes, [&](int axis) { return axis < field.axes[row]; });
+  std::map<Key, std::vector<Index>> cells;
+  auto latest = cells.end();
+  for (Index point = 0; point < count; ++point) {
+    Key key{};
+    for (int row = 0; row < field.rank(); ++row)
+      key[places[row]] =
+          cell_of(values[row * count + point], field.along[row], cell[field.axes[row]]);
+    if (latest == cells.end() || latest->first != key) latest = cells.try_emplace(key).first;
+    latest->second.push_back(point);
+  }
+  std::vector<std::vector<Index>> found;
+  found.reserve(cells.size());
+  for (auto& [key, numbers] : cells) found.push_back(std::move(numbers));
+  return found;
 }
 
 Shape sample_shape(const Shape& data, const Shape& coordinates, const std::vector<int>& axes) {

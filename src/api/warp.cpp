@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "api/point_part.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
 #include "gridlerp/sample.hpp"
@@ -95,6 +96,70 @@ void Warping::operator()(const ConstView& data, const View& out, Stream stream) 
   read_with_fills(
       warp.field, call_.fills, reordered(out, warp.places), stream,
       [&](const Field& ready, const View& part) { ready.read(matrices, part, stream); });
+}
+
+Part Warping::part_of_points(const std::vector<Range>& outputs, DType data,
+                             const Shape& shape) const {
+  const DefaultFloatMode float_mode;
+  Warp warp(outline(shape, data), map_, is_projective_, options_, call_, call_.stream);
+  Matrices& matrices = warp.matrices;
+  matrices.move_to(Device::cpu(), call_.stream);
+  matrices.check();
+  check_part(options_, outputs, warp.output_shape());
+  std::vector<Range> gathered;
+  for (const int place : warp.places) gathered.push_back(outputs[place]);
+  PointPart part(warp.field, call_.fills, gathered, matrices.form.columns);
+  matrices.steps = part.batch_of(matrices.steps);
+  matrices.offsets = part.batch_of(matrices.offsets);
+  for (int axis = 0; axis < matrices.batch.rank(); ++axis)
+    matrices.batch[axis] = std::max(matrices.steps.shape[axis], matrices.offsets.shape[axis]);
+  matrices = matrices.copied(nullptr);
+  matrices.for_each([&](const Matrix& matrix) { part.excerpt.add_points(matrix, part.points); });
+  part.excerpt.settle();
+  Shape& sizes = matrices.part_shape.emplace();
+  for (const Range range : part.points) {
+    matrices.form.corner[sizes.rank()] = range.begin;
+    sizes.push_back(range.size());
+  }
+  for (int row = 0; row < matrices.form.rows; ++row)
+    matrices.form.shift[row] = part.excerpt.shift(row);
+  return part.finish(
+      outputs, [matrices, options = options_, paired = warp.batch_axes, places = warp.places](
+                   const ConstView& block, const std::vector<Scalar>& fills, const View& out,
+                   Stream stream) {
+        Field field(block, options, matrices.axes, matrices.form.rows, "matrix");
+        field.pair(paired, matrices.batch, "matrix");
+        Matrices own = matrices;
+        if (!own.is_one_on_host()) own.move_to(block.device, stream);
+        read_with_fills(field, fills, reordered(out, places), stream,
+                        [&](const Field& ready, const View& to) { ready.read(own, to, stream); });
+      });
+}
+
+Shape Warping::block_shape(const Shape& data, const Shape& chunk) const {
+  const DefaultFloatMode float_mode;
+  check_block_shape(chunk, data, "chunk");
+  Warp warp(outline(data), map_, is_projective_, {}, call_, call_.stream);
+  Shape block = warp.output_shape();
+  if (block.elements() == 0) return block;
+  warp.matrices.move_to(Device::cpu(), call_.stream);
+  warp.matrices.check();
+  Shape lengths;
+  Shape addressed;
+  for (const int axis : warp.field.axes) {
+    lengths.push_back(data[axis]);
+    addressed.push_back(std::min(chunk[axis], data[axis]));
+  }
+  const Shape points = suit_chunks(warp.matrices.first(), lengths, addressed);
+  for (int axis = 0; axis < points.rank(); ++axis)
+    block[warp.places[std::ranges::min(warp.field.axes) + axis]] = points[axis];
+  for (int axis = 0; axis < data.rank(); ++axis) {
+    if (std::ranges::count(warp.field.axes, axis) != 0) continue;
+    // Items with maps of their own are likely to read different blocks.
+    block[warp.places[warp.field.output_axis(axis, points.rank())]] =
+        warp.field.items_along(axis) > 1 ? 1 : std::min(chunk[axis], data[axis]);
+  }
+  return block;
 }
 
 AffineMap affine_map(AffineMap map, const Shape& data, const std::vector<int>& axes) {

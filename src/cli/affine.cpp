@@ -31,6 +31,12 @@ AffineMap read_matrix(const io::Path& path) {
   return map;
 }
 
+/// Whether the last row is 0 ... 0 1.
+bool is_affine(const AffineMap& map) {
+  return map.offset.back() == 1 &&
+         std::ranges::count(map.matrix.back(), 0.0) == std::ssize(map.matrix.back());
+}
+
 /// Gives a rotation the least shape that holds every pixel, about the same centre.
 void expand(AffineMap& map, const Shape& sizes) {
   for (int axis = 0; axis < 2; ++axis) {
@@ -46,34 +52,36 @@ void expand(AffineMap& map, const Shape& sizes) {
   }
 }
 
-/// Takes off a homogeneous matrix's last row. With an output of fewer axes than the input, such a
-/// row could also put a slice at index 1.
-void drop_homogeneous_row(const Arguments& given, const io::Stored& input, AffineMap& map) {
+/// Whether the matrix's last row is a divisor's, and addresses no axis. With an output of fewer
+/// axes than the input, that row could also place a slice.
+bool has_divisor(const Arguments& given, const io::Stored& input, const AffineMap& map) {
   const auto rows = static_cast<int>(map.matrix.size());
   const int rank = input.view.shape.rank();
-  if (rows < 2 || map.offset.back() != 1 ||
-      std::ranges::count(map.matrix.back(), 0.0) != std::ssize(map.matrix.back()))
-    return;
+  if (rows < 2 || !given.axes.empty()) return rows >= 2 && std::ssize(given.axes) == rows - 1;
   const std::vector<io::Axis>& axes = input.meaning.axes;
   const auto spatial = axes.empty() ? rank : std::ranges::count_if(axes, &io::Axis::is_spatial);
-  if (given.axes.empty() && given.shape.rank() != 0 && rows <= spatial &&
-      input.meaning.image_axes().size() != 1) {
+  const bool is_for_a_list = rank == 1 || input.meaning.image_axes().size() == 1;
+  const bool could_slice = given.shape.rank() != 0 && rows <= spatial && !is_for_a_list;
+  if (is_affine(map) && could_slice) {
     fail("the matrix could be homogeneous, for ", rows - 1, " axes, or read ", rows,
          " axes with the last at index 1; name the ", rows - 1, " or the ", rows, " with --axes");
   }
-  const bool is_for_a_list = rank == 1 || input.meaning.image_axes().size() == 1;
-  if (given.axes.empty() ? rows == 2 && !is_for_a_list : std::ssize(given.axes) != rows - 1) return;
-  map.matrix.pop_back();
-  map.offset.pop_back();
+  if (rows == 2) return is_for_a_list && (is_affine(map) || map.matrix[0].size() == 1);
+  return is_affine(map) || (!could_slice && (rows > rank || std::ssize(map.matrix[0]) == rows - 1));
 }
 
 Task task_for(const Arguments& given, AffineMap map, const io::Stored& input) {
   const Shape& sizes = input.view.shape;
-  if (!given.degrees) drop_homogeneous_row(given, input, map);
+  ProjectiveMap projective{.shape = given.shape, .rounded_to = map.rounded_to};
+  if (!given.degrees && has_divisor(given, input, map)) {
+    for (std::size_t row = 0; row < map.matrix.size() && !is_affine(map); ++row)
+      projective.matrix.emplace_back(map.matrix[row]).push_back(map.offset[row]);
+    map.matrix.pop_back();
+    map.offset.pop_back();
+  }
   const auto count = static_cast<int>(given.degrees ? 2 : map.matrix.size());
   if (count > sizes.rank()) {
-    fail("the map is for ", count, " axes, but the input has shape ", to_string(sizes),
-         given.degrees ? "" : "; a row more than that must be 0 ... 0 1");
+    fail("the map is for ", count, " axes, but the input has shape ", to_string(sizes));
   }
   const std::vector<int> axes = image_axes(input, given.axes, count);
   if (given.degrees) {
@@ -94,12 +102,21 @@ Task task_for(const Arguments& given, AffineMap map, const io::Stored& input) {
         concat("is for an output of ", map.matrix[0].size(),
                " axes, as its last column is the offset, but --shape has ", given.shape.rank()));
   }
-  map = affine_map(map, sizes, axes);
-  return at_points(sizes, {axes, affine_shape(sizes, map, axes), map}, !given.axes.empty(),
-                   given.options,
-                   [=](const ConstView& in, const View& out, const Options& options) {
-                     affine(in, map, out, options, {axes});
-                   });
+  const bool is_even = projective.matrix.empty();
+  if (is_even) map = affine_map(map, sizes, axes);
+  const auto warping = [=](const Options& options) {
+    return is_even ? Warping(map, options, {axes})
+                   : Warping::perspective(projective, options, {axes});
+  };
+  const Shape shape = warping({}).output_shape(sizes);
+  const auto prepare = [=](const Options& options, DType data) {
+    if (options.method != Method::texture)
+      return in_tiles(sizes, data, shape.rank(), std::make_shared<Warping>(warping(options)));
+    return all_at_once(sizes,
+                       [=](const ConstView& in, const View& out) { warping(options)(in, out); });
+  };
+  return at_points({axes, shape, is_even ? std::optional(map) : std::nullopt}, !given.axes.empty(),
+                   given.options, prepare);
 }
 
 void run(const Arguments& given) {
@@ -116,13 +133,13 @@ void add_affine(Command& program) {
   const auto arguments = std::make_shared<Arguments>();
   Arguments& given = *arguments;
   Command command =
-      program.add("affine", "Turn, shear or slice a grid",
+      program.add("affine", "Turn, shear or slice a grid, or change its perspective",
                   "gridlerp affine image.npy turned.npy --rotate 30 --method cubic --fill 0",
                   [arguments] { run(*arguments); });
   command.heading("The map (one of the first two)");
   command.option(
       "--matrix", "FILE",
-      "input index = matrix * output index + its last column; a last row of 0 ... 0 1 may follow",
+      "input index = matrix * output index + its last column; a last row to divide by may follow",
       [&](const auto& text) { given.matrix = text; });
   command.option("--rotate", "DEGREES", "Anticlockwise as displayed, about the centre",
                  [&](const auto& text) {

@@ -23,6 +23,9 @@ double bytes_of(const Shape& shape, DType dtype) {
 /// The work on one series.
 struct Job {
   DType in_dtype;
+  io::Format in_format;
+  /// The first of the input's axes that run along a stored row.
+  int first_in_row;
   Task task;
   io::Conversion conversion;
   Work work;
@@ -49,9 +52,37 @@ struct Job {
     // Samples that are decoded are held as they are stored too, and beside them their mask.
     const double stored =
         conversion.decodes ? bytes_of(reads, in_dtype) + bytes_of(reads, DType::uint8) : 0;
-    return stored + bytes_of(reads, conversion.source.view.dtype) +
-           bytes_of(io::shape_of(needed), conversion.result) +
-           (conversion.encoding ? bytes_of(io::shape_of(needed), conversion.output.dtype) : 0);
+    const double read = stored + bytes_of(reads, conversion.source.view.dtype);
+    const double written =
+        bytes_of(io::shape_of(needed), conversion.result) +
+        (conversion.encoding ? bytes_of(io::shape_of(needed), conversion.output.dtype) : 0);
+    // Tiles read a little at a time, and the less in all the more outputs they have to share out.
+    constexpr double tiles_read = 32 << 20;
+    return work.is_tiled ? std::min(read, tiles_read) + written / 2 : read + written;
+  }
+
+  std::vector<io::Box> tiles_of(const io::Box& box) const {
+    if (!work.is_tiled) return {needed_for(box)};
+    return io::cut_into_tiles(needed_for(box), conversion.source.view,
+                              [&](const io::Box& tile) { return work.piece(tile).reads; });
+  }
+
+  /// Whether its tiles would decode the same rows again and again.
+  bool rereads(const io::Cutter& cutter) const {
+    const Shape& sizes = conversion.source.view.shape;
+    if (!work.is_tiled || !conversion.source.decode) return false;
+    Index left = sizes.elements() + sizes.elements() / 2;
+    Index tiles = 0;
+    for (Index number = 0; number < cutter.count(); ++number) {
+      for (const io::Box& tile : tiles_of(cutter.box(number))) {
+        Shape rows = io::shape_of(work.piece(tile).reads);
+        for (int axis = first_in_row; axis < sizes.rank(); ++axis) rows[axis] = sizes[axis];
+        // A PNG can be decoded only from its start.
+        if ((left -= rows.elements()) < 0 || (++tiles > 1 && in_format == io::Format::png))
+          return true;
+      }
+    }
+    return false;
   }
 };
 
@@ -60,14 +91,20 @@ struct Loaded {
   io::Block block;
 
   Loaded(const Job& job, const io::Box& outputs, Array& room)
-      : piece(job.work.piece(job.needed_for(outputs))),
-        block(job.conversion.source, piece.reads, &room) {}
+      : piece(job.work.piece(outputs)), block(job.conversion.source, piece.reads, &room) {}
 };
 
 void reshape(Array& array, DType dtype, const Shape& shape) {
   if (array.shape() == shape && array.dtype() == dtype) return;
   array = {};  // The old memory goes first.
   array = Array(dtype, shape);
+}
+
+/// The outputs of `tile` in an array that holds those of `box`.
+View within(const View& array, const io::Box& box, io::Box tile) {
+  for (std::size_t axis = 0; axis < box.size(); ++axis)
+    tile[axis] = {tile[axis].begin - box[axis].begin, tile[axis].end - box[axis].begin};
+  return io::part_of(array, tile);
 }
 
 /// A box of the output, ready to be written.
@@ -91,7 +128,7 @@ struct Result {
 
 /// Reads the next block and writes the last one while this one is worked on. `before_writing` is
 /// called once the first is ready, by when most mistakes have shown.
-Device stream(const Job& job, const FileArguments& given, Outputs& outputs,
+Device stream(Job& job, const FileArguments& given, Outputs& outputs,
               const std::function<void()>& before_writing) {
   const io::Conversion& conversion = job.conversion;
   Device device = given.device ? *given.device
@@ -99,11 +136,19 @@ Device stream(const Job& job, const FileArguments& given, Outputs& outputs,
                                                job.task.taps, job.bytes());
   const io::Cutter cutter(job.shape(), job.work.cuttable,
                           [&](const io::Box& box) { return job.cost_of(box); });
+  if (job.rereads(cutter)) {
+    job.conversion.source =
+        io::unpacked(conversion.source, [&] { return outputs.scratch(); }, given.out);
+  }
   std::array<Array, 2> rooms;
-  const auto load = [&](Index number) {
-    return std::async(std::launch::async, [&, number] {
-      return std::make_unique<const Loaded>(job, cutter.box(number), rooms.at(number % 2));
-    });
+  auto load = [&, count = 0](const io::Box& tile) mutable {
+    // A thread takes longer to start than a few points take to read.
+    constexpr Index fewest_for_a_thread = 1 << 12;
+    const bool is_brief = io::shape_of(tile).elements() < fewest_for_a_thread && job.work.is_tiled;
+    return std::async(is_brief ? std::launch::deferred : std::launch::async,
+                      [&job, tile, &room = rooms.at(count ^= 1)] {
+                        return std::make_unique<const Loaded>(job, tile, room);
+                      });
   };
   Progress progress(job.bytes());
   // Declared before the futures, whose threads use them until they end.
@@ -111,21 +156,29 @@ Device stream(const Job& job, const FileArguments& given, Outputs& outputs,
   Array floats;
   std::future<void> writing;
   std::future<std::unique_ptr<const Loaded>> loading;
+  std::vector<io::Box> next_tiles;
   for (Index number = 0; number < cutter.count(); ++number) {
     const io::Box box = cutter.box(number);
     Result& result = results.at(number % 2);
     Array& made = conversion.encoding ? floats : result.values;
     reshape(made, conversion.result, io::shape_of(job.needed_for(box)));
-    if (number == 0) loading = load(0);
-    const auto loaded = loading.get();
-    if (number + 1 < cutter.count()) loading = load(number + 1);
-    try {
-      loaded->piece.run(loaded->block.view(), made, device);
-    } catch (const MemoryError&) {
-      if (given.device || !device.is_cuda()) throw;
-      device = Device::cpu();
-      loaded->piece.run(loaded->block.view(), made, device);
+    if (number == 0) loading = load((next_tiles = job.tiles_of(box))[0]);
+    const std::vector<io::Box> tiles = std::exchange(next_tiles, {});
+    if (number + 1 < cutter.count()) next_tiles = job.tiles_of(cutter.box(number + 1));
+    for (auto tile = tiles.begin(); tile != tiles.end(); ++tile) {
+      const auto loaded = loading.get();
+      if (tile + 1 != tiles.end() || !next_tiles.empty())
+        loading = load(tile + 1 != tiles.end() ? tile[1] : next_tiles[0]);
+      const View out = within(made, job.needed_for(box), *tile);
+      try {
+        loaded->piece.run(loaded->block.view(), out, device);
+      } catch (const MemoryError&) {
+        if (given.device || !device.is_cuda()) throw;
+        device = Device::cpu();
+        loaded->piece.run(loaded->block.view(), out, device);
+      }
     }
+    if (job.work.finish) job.work.finish(made);
     if (conversion.encoding && result.encode_from(job, box, floats) && !conversion.refusal.empty())
       throw FileError(given.out == "-" ? "standard output" : given.out, conversion.refusal);
     if (number == 0) before_writing();
@@ -177,20 +230,29 @@ Piece piece_of(const Part& part, const std::vector<int>& axes, io::Box outputs) 
   return {outputs, on_device([part](const ConstView& in, const View& out) { part(in, out); })};
 }
 
-Task at_points(const Shape& shape, io::IndexMap map, bool names_axes, const Options& given,
-               std::function<void(const ConstView& in, const View& out, const Options&)> work) {
+Work all_at_once(const Shape& shape,
+                 std::function<void(const ConstView& in, const View& out)> work) {
+  return {0, [whole = Piece{io::whole_box(shape), on_device(std::move(work))}](
+                 const io::Box& /*outputs*/) { return whole; }};
+}
+
+Work in_tiles(const Shape& shape, DType data, int cuttable,
+              std::shared_ptr<const Operation> operation) {
+  const auto piece = [=, operation = std::move(operation)](const io::Box& outputs) {
+    const Part part = operation->part(outputs, data, shape);
+    return Piece{part.reads(),
+                 on_device([part](const ConstView& in, const View& out) { part(in, out); })};
+  };
+  return {cuttable, piece, true};
+}
+
+Task at_points(io::IndexMap map, bool names_axes, const Options& given,
+               decltype(Task::prepare) prepare) {
   // A tap at a point takes about this many times as long as one of a table.
   constexpr double slowness = 8;
   const double taps = slowness * static_cast<double>(map.shape.elements()) *
                       std::pow(given.basis().taps, map.axes.size());
-  const auto prepare = [shape, work = std::move(work)](const Options& options, DType /*data*/) {
-    const auto run = [work, options](const ConstView& in, const View& out) {
-      work(in, out, options);
-    };
-    return Work{0, [whole = Piece{io::whole_box(shape), on_device(run)}](
-                       const io::Box& /*outputs*/) { return whole; }};
-  };
-  return {{std::move(map), names_axes, true}, taps, prepare};
+  return {{std::move(map), names_axes, true}, taps, std::move(prepare)};
 }
 
 void run_job(const FileArguments& given, const std::function<Task(io::Stored&)>& task_for) {
@@ -216,7 +278,10 @@ void run_job(const FileArguments& given, const std::function<Task(io::Stored&)>&
     if (task.is_flat && !io::is_image(format))
       stored.back() = {conversion.output.dtype, {conversion.output.shape.elements()}};
     Work work = task.prepare(conversion.options, conversion.source.view.dtype);
-    jobs.push_back({input.view.dtype, std::move(task), std::move(conversion), std::move(work)});
+    const int last = input.view.shape.rank() - 1;
+    jobs.push_back({input.view.dtype, input.format,
+                    last - (input.meaning.axis_named('S') == last ? 1 : 0), std::move(task),
+                    std::move(conversion), std::move(work)});
   }
   std::vector<std::string> notes = notes_on(jobs, given, inputs[0]);
   const auto tell = [&] {

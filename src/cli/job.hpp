@@ -20,6 +20,10 @@ struct Work {
   /// How many of the output's first axes may be cut.
   int cuttable;
   std::function<Piece(const io::Box& outputs)> piece;
+  /// A run of its outputs may read across all of the input, and so is made in tiles.
+  bool is_tiled = false;
+  /// If set, the last step for each box of the output, once its tiles are made.
+  std::function<void(const View& made)> finish{};
 };
 
 /// What a subcommand does to one array. It knows nothing of what the array means.
@@ -39,9 +43,14 @@ decltype(Piece::run) on_device(std::function<void(const ConstView& in, const Vie
 /// The piece of a plan's `part`, which addresses `axes`.
 Piece piece_of(const Part& part, const std::vector<int>& axes, io::Box outputs);
 
-/// An operation whose points may read anywhere in an array of `shape`.
-Task at_points(const Shape& shape, io::IndexMap map, bool names_axes, const Options& given,
-               std::function<void(const ConstView& in, const View& out, const Options&)> work);
+/// The work of an operation at points on an array of `shape`: all at once, and in tiles.
+Work all_at_once(const Shape& shape,
+                 std::function<void(const ConstView& in, const View& out)> work);
+Work in_tiles(const Shape& shape, DType data, int cuttable,
+              std::shared_ptr<const Operation> operation);
+
+Task at_points(io::IndexMap map, bool names_axes, const Options& given,
+               decltype(Task::prepare) prepare);
 
 /// Reads IN, and writes what `task_for` makes of each of its series. That may reshape a plain
 /// array. Unless a device was given, uses a GPU only if there is one with room that would finish

@@ -19,6 +19,8 @@ class Outputs {
 
   void append(const ConstView& run, std::span<const std::uint8_t> voids);
   void commit();
+  /// On the same disk.
+  io::Descriptor scratch() const { return file_.scratch(); }
 
  private:
   io::OutputFile file_;

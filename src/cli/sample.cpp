@@ -1,5 +1,7 @@
 #include "gridlerp/sample.hpp"
 
+#include <cstring>
+
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
 #include "cli/points.hpp"
@@ -13,6 +15,44 @@ struct Arguments : FileArguments, Placing {
   std::string points;
 };
 
+constexpr Index largest_whole_input = 64 << 20;
+/// Along each axis.
+constexpr Index cell_size = 128;
+
+/// Copies the element at each index of `order` along an axis to the next place, or `backwards`.
+void permute(const ConstView& from, const View& to, int axis, const std::vector<Index>& order,
+             bool backwards) {
+  const Index run = dense_strides(to.shape, size_of(to.dtype))[axis];
+  const Index line = run * std::ssize(order);
+  for (Index first = 0; first < to.shape.elements() * size_of(to.dtype); first += line) {
+    for (Index place = 0; place < std::ssize(order); ++place) {
+      std::memcpy(
+          static_cast<char*>(to.data) + first + run * (backwards ? order[place] : place),
+          static_cast<const char*>(from.data) + first + run * (backwards ? place : order[place]),
+          run);
+    }
+  }
+}
+
+/// Takes the points in an order that keeps neighbours together, so that a tile of them reads
+/// little.
+Work cell_by_cell(const Points& points, const Shape& data, DType dtype, const Options& options) {
+  Shape cell;
+  while (cell.rank() < data.rank()) cell.push_back(cell_size);
+  const auto order = std::make_shared<std::vector<Index>>();
+  for (const auto& group : Sampling(points.coordinates, options, {points.axes}).groups(data, cell))
+    order->insert(order->end(), group.begin(), group.end());
+  const auto sorted = std::make_shared<Array>(points.coordinates.dtype, points.coordinates.shape);
+  permute(copy_to({}, points.coordinates), *sorted, 1, *order, false);
+  ConstView coordinates = *sorted;
+  coordinates.owner = sorted;
+  const int axis = std::ranges::min(points.axes);
+  Work work = in_tiles(data, dtype, axis,
+                       std::make_shared<Sampling>(coordinates, options, Addressing{points.axes}));
+  work.finish = [=](const View& made) { permute(copy_to({}, made), made, axis, *order, true); };
+  return work;
+}
+
 Task task_for(const Arguments& given, const io::Table& table, const io::Stored& input) {
   const Points points = read_points(table, input, given, !given.options.boundary.empty());
   const std::vector<int>& axes = points.axes;
@@ -21,20 +61,22 @@ Task task_for(const Arguments& given, const io::Table& table, const io::Stored& 
   }
   const Placement placement{
       .extent = given.extent, .axes = axes, .max_extra_bytes = 0, .period = points.period};
-  const auto work = [points, placement](const ConstView& in, const View& out,
-                                        const Options& options) {
-    const Array there = out.device.is_cuda() ? copy_to(out.device, points.coordinates) : Array();
-    const ConstView at = out.device.is_cuda() ? there.view() : points.coordinates;
-    if (placement.extent.empty() && placement.period.empty())
-      return sample(in, at, out, options, {points.axes});
-    Grid(in, placement, options)(at, out);
-  };
   const Shape& data = input.view.shape;
-  return at_points(data,
-                   {.axes = axes,
-                    .shape = sample_shape(data, points.coordinates.shape, axes),
-                    .is_of_points = true},
-                   !given.axes.empty(), given.options, work);
+  const Shape shape = sample_shape(data, points.coordinates.shape, axes);
+  const auto prepare = [=](const Options& options, DType dtype) {
+    const bool is_placed = !placement.extent.empty() || !placement.period.empty();
+    if (!is_placed && options.method != Method::texture && shape.elements() != 0 &&
+        data.elements() > largest_whole_input / size_of(dtype))
+      return cell_by_cell(points, data, dtype, options);
+    return all_at_once(data, [=](const ConstView& in, const View& out) {
+      const Array there = out.device.is_cuda() ? copy_to(out.device, points.coordinates) : Array();
+      const ConstView at = out.device.is_cuda() ? there.view() : points.coordinates;
+      is_placed ? Grid(in, placement, options)(at, out)
+                : sample(in, at, out, options, {points.axes});
+    });
+  };
+  return at_points({.axes = axes, .shape = shape, .is_of_points = true}, !given.axes.empty(),
+                   given.options, prepare);
 }
 
 void run(const Arguments& given) {

@@ -14,6 +14,11 @@ constexpr double smallest_budget = 8 << 20;
 constexpr double largest_budget = 96 << 20;
 constexpr double halos_a_block = 16;
 
+constexpr double largest_tile = 16 << 20;
+/// In bytes that take as long to read: what each tile costs, and each run of neighbouring bytes.
+constexpr double tile_cost = 256 << 10;
+constexpr double run_cost = 1024;
+
 constexpr Index mapped_at_once = 32 << 20;
 
 bool is_mapped(const Stored& stored) {
@@ -58,9 +63,27 @@ void read_wrapped(const Stored& stored, Box box, const View& to, int axis) {
   }
 }
 
+double bytes_of(const Box& box, DType dtype) {
+  return static_cast<double>(shape_of(box).elements()) * static_cast<double>(size_of(dtype));
+}
+
+double cost_of_reading(const Box& box, const ConstView& stored) {
+  Dims runs;
+  const Shape shape = shape_of(box);
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    runs.add({shape[axis], stored.strides[axis], stored.strides[axis]});
+  runs.simplify();
+  const Index count = shape.elements() / std::max<Index>(runs.innermost().extent, 1);
+  return tile_cost + bytes_of(box, stored.dtype) + run_cost * static_cast<double>(count);
+}
+
 }  // namespace
 
 Block::Block(const Stored& stored, const Box& box, Array* room) {
+  if (shape_of(box).elements() == 0) {
+    view_ = {static_cast<const void*>(nullptr), stored.view.dtype, shape_of(box)};
+    return;
+  }
   bool is_in_place = !stored.decode;
   for (int axis = 0; axis < stored.view.shape.rank(); ++axis) {
     is_in_place = is_in_place && box[axis].begin >= 0 && box[axis].end <= stored.view.shape[axis];
@@ -125,6 +148,61 @@ Box Cutter::box(Index number) const {
     number /= steps;
   }
   return box;
+}
+
+std::vector<Box> cut_into_tiles(const Box& box, const ConstView& stored,
+                                const std::function<Box(const Box&)>& reads) {
+  struct Tile {
+    Box outputs;
+    Box reads;
+  };
+  const auto cost_of = [&](const std::array<Tile, 2>& halves) {
+    return cost_of_reading(halves[0].reads, stored) + cost_of_reading(halves[1].reads, stored);
+  };
+  std::vector<Box> tiles;
+  for (std::vector<Tile> left{{box, reads(box)}}; !left.empty();) {
+    const Tile tile = std::move(left.back());
+    left.pop_back();
+    const double cost = cost_of_reading(tile.reads, stored);
+    std::optional<std::array<Tile, 2>> best;
+    for (std::size_t axis = 0; axis < box.size() && cost > 2 * tile_cost; ++axis) {
+      if (tile.outputs[axis].size() < 2) continue;
+      std::array<Tile, 2> halves{{{tile.outputs, {}}, {tile.outputs, {}}}};
+      halves[0].outputs[axis].end = halves[1].outputs[axis].begin =
+          tile.outputs[axis].begin + tile.outputs[axis].size() / 2;
+      for (Tile& half : halves) half.reads = reads(half.outputs);
+      if (!best || cost_of(halves) < cost_of(*best)) best = std::move(halves);
+    }
+    // A halo that is most of a large tile cannot be halved away.
+    const double share = bytes_of(tile.reads, stored.dtype) > largest_tile ? 1.8 : 0.8;
+    if (best && cost_of(*best) < share * cost) {
+      left.insert(left.end(), best->rbegin(), best->rend());
+    } else {
+      tiles.push_back(tile.outputs);
+    }
+  }
+  return tiles;
+}
+
+Stored unpacked(const Stored& stored, const std::function<Descriptor()>& scratch,
+                const Path& path) {
+  const DType dtype = stored.view.dtype;
+  const Shape& shape = stored.view.shape;
+  if (bytes_of(whole_box(shape), dtype) <= largest_budget) {
+    const auto whole = std::make_shared<Array>(dtype, shape);
+    stored.decode(whole_box(shape), *whole);
+    return {.view = *whole, .owner = whole};
+  }
+  Descriptor file = scratch();
+  const Cutter cutter(shape, shape.rank(), [&](const Box& box) { return bytes_of(box, dtype); });
+  Array room;
+  for (Index number = 0; number < cutter.count(); ++number) {
+    const Block block(stored, cutter.box(number), &room);
+    const auto bytes = static_cast<std::size_t>(bytes_of(cutter.box(number), dtype));
+    write_all(file.get(), {static_cast<const char*>(block.view().data), bytes}, path);
+  }
+  const auto mapped = std::make_shared<const MappedFile>(path, std::move(file));
+  return {.view = {static_cast<const void*>(mapped->bytes().data()), dtype, shape}, .file = mapped};
 }
 
 }  // namespace gridlerp::io

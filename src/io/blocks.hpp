@@ -48,4 +48,13 @@ class Cutter {
   Index step_ = 1;
 };
 
+/// Halves `box` until each tile reads little, and for as long as that saves reading. `reads` gives
+/// the box of `stored` that a tile needs.
+std::vector<Box> cut_into_tiles(const Box& box, const ConstView& stored,
+                                const std::function<Box(const Box&)>& reads);
+
+/// The array decoded once and for all: in memory if it is small, and otherwise in a `scratch` file
+/// that stands for `path`.
+Stored unpacked(const Stored& stored, const std::function<Descriptor()>& scratch, const Path& path);
+
 }  // namespace gridlerp::io

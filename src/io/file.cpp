@@ -44,14 +44,6 @@ Path draft_in(const Path& folder) {
   return folder / concat(".gridlerp-", std::random_device()(), ".part");
 }
 
-void write_all(int descriptor, std::string_view bytes, const Path& path) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_with_errno(path, "write it");
-    if (written > 0) bytes.remove_prefix(written);
-  }
-}
-
 Descriptor copy_of_pipe(int pipe, const Path& path) {
   Descriptor copy = scratch_file();
   std::vector<char> buffer(1 << 20);
@@ -97,6 +89,14 @@ Descriptor scratch_file(const Path& folder) {
   return file;
 }
 
+void write_all(int descriptor, std::string_view bytes, const Path& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_with_errno(path, "write it");
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
 MappedFile::MappedFile(const Path& path)
     : path_(path == "-" ? "standard input" : path),
       descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
@@ -106,6 +106,15 @@ MappedFile::MappedFile(const Path& path)
   if (!S_ISREG(mode) && !is_piped_) throw FileError(path_, "is not a regular file");
   if (!S_ISREG(mode) || lseek(descriptor(), 0, SEEK_CUR) != 0)
     descriptor_ = copy_of_pipe(descriptor(), path_);
+  map();
+}
+
+MappedFile::MappedFile(Path path, Descriptor scratch)
+    : path_(std::move(path)), descriptor_(std::move(scratch)) {
+  map();
+}
+
+void MappedFile::map() {
   const auto size = static_cast<std::size_t>(status_of(descriptor_, path_).st_size);
   if (size == 0) throw FileError(path_, "the file is empty");
   void* const memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor(), 0);

@@ -33,10 +33,15 @@ class Descriptor {
 /// A file with no name in `folder`, or else in the folder for temporary files.
 Descriptor scratch_file(const Path& folder = {});
 
+/// Errors name `path`.
+void write_all(int descriptor, std::string_view bytes, const Path& path);
+
 /// "-" is standard input. That and other pipes are first copied to a scratch file.
 class MappedFile {
  public:
   explicit MappedFile(const Path& path);
+  /// A scratch file that stands for `path`.
+  MappedFile(Path path, Descriptor scratch);
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
@@ -54,6 +59,8 @@ class MappedFile {
   void unload(const void* first, std::size_t count) const;
 
  private:
+  void map();
+
   Path path_;
   Descriptor descriptor_;
   std::string_view bytes_;

@@ -195,6 +195,7 @@ void Matrices::drop_offsets() {
 }
 
 Shape Matrices::shape() const {
+  if (part_shape) return *part_shape;
   Shape sizes;
   for (int column = 0; column < form.columns; ++column)
     sizes.push_back(form.sizes[form.order[column]]);
@@ -207,6 +208,12 @@ bool Matrices::is_one_on_host() const {
 
 Matrix Matrices::first() const {
   return form.read(first_of(steps), first_of(offsets));
+}
+
+void Matrices::for_each(const std::function<void(const Matrix&)>& use) const {
+  for_each_item(*this, [&](const char* first, const char* offset, Index /*item*/) {
+    use(form.read(first, offset));
+  });
 }
 
 void Matrices::check() const {

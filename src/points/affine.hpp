@@ -1,6 +1,8 @@
 // Checks a call's matrices, and finds out how they are to be read.
 #pragma once
 
+#include <functional>
+
 #include "gridlerp/types/affine_map.hpp"
 #include "gridlerp/types/array.hpp"
 #include "points/matrix.hpp"
@@ -17,6 +19,8 @@ struct Matrices {
   Shape batch;
   /// The addressed axes.
   std::vector<int> axes;
+  /// Set if only a part of the output is made.
+  std::optional<Shape> part_shape{};
 
   /// For data of this shape. It reads numbers on a GPU, after `stream`, only if they decide how.
   Matrices(const AffineMap& map, bool is_projective, const Shape& data,
@@ -27,6 +31,8 @@ struct Matrices {
   bool is_one_on_host() const;
   /// Of the first.
   Matrix first() const;
+  /// Of all, which are on the host.
+  void for_each(const std::function<void(const Matrix&)>& use) const;
   /// Refuses any on the host that is not finite, or not of its kind.
   void check() const;
   /// Has both arrays on `device`. Only a move to the host waits.

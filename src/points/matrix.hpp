@@ -166,6 +166,9 @@ struct MatrixForm {
   /// The arguments of `Matrix::map`.
   Index outer[max_rank] = {};
   bool in_double = false;
+  /// For a part: its first index along each of the output's axes, and its `Excerpt::shift`s.
+  Index corner[max_rank] = {};
+  Index shift[max_point_rank] = {};
 
   /// `offset` may be null.
   GRIDLERP_HD Matrix read(const char* first, const char* offset) const {
@@ -194,12 +197,26 @@ struct MatrixForm {
   /// What would be an error on the host, where it can be seen, makes every position NaN.
   GRIDLERP_HD PointMap map(const char* first, const char* offset) const {
     const Matrix matrix = read(first, offset);
-    if (matrix.row_not_finite() < 0 && (is_projective || !matrix.divides()))
-      return matrix.map(outer, in_double);
+    if (matrix.row_not_finite() < 0 && (is_projective || !matrix.divides())) return part_of(matrix);
     PointMap nowhere;
     nowhere.kind = PointMap::Kind::affine;
     for (int row = 0; row < rows; ++row) nowhere.matrix[row][3] = not_a_number();
     return nowhere;
+  }
+
+  GRIDLERP_HD PointMap part_of(const Matrix& matrix) const {
+    Index index[max_rank];
+    for (int column = 0; column < columns; ++column) index[column] = corner[column] + outer[column];
+    PointMap map = matrix.map(index, in_double);
+    for (int place = columns < 3 ? 3 - columns : 0; place < 3; ++place)
+      map.corner[place] = corner[place + columns - 3];
+    for (int row = 0; row < rows; ++row) {
+      map.shift[row] = static_cast<double>(shift[row]);
+      if (map.kind == PointMap::Kind::fixed_affine)
+        map.fixed[row][3] =
+            map.fixed_sum(row, map.corner) - shift[row] * (Index{1} << (32 + map.extra_bits));
+    }
+    return map;
   }
 };
 

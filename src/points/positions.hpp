@@ -78,6 +78,10 @@ struct PointMap {
   double rounding[max_point_rank] = {};
   /// For `LatticeAxis::slack`.
   double slack[max_point_rank] = {};
+  /// For a part of a map in double: the first point's place in the whole, and what is taken off
+  /// each position once it is rounded. Fixed point has both in its origin.
+  Place corner{};
+  double shift[max_point_rank] = {};
 
   GRIDLERP_HD Index fixed_sum(int axis, const Place& place) const {
     return fixed[axis][3] + place[0] * fixed[axis][0] + place[1] * fixed[axis][1] +
@@ -87,7 +91,8 @@ struct PointMap {
   GRIDLERP_HD double mapped_in_double(int axis, const Place& place) const {
     double sum = matrix[axis][3];
     for (int column = 0; column < 3; ++column)
-      sum = kernels::fused(matrix[axis][column], static_cast<double>(place[column]), sum);
+      sum = kernels::fused(matrix[axis][column],
+                           static_cast<double>(corner[column] + place[column]), sum);
     return sum;
   }
 
@@ -104,7 +109,8 @@ struct PointMap {
       const double depth = mapped_in_double(divisor, place);
       position *= depth > 0 ? 1 / depth : not_a_number();
     }
-    return ::fabs(position - ::rint(position)) <= rounding[axis] ? ::rint(position) : position;
+    const double whole = ::rint(position);
+    return (::fabs(position - whole) <= rounding[axis] ? whole : position) - shift[axis];
   }
 
   /// The same with the `slack` taken up, for a lattice that has none.

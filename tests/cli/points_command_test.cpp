@@ -71,7 +71,6 @@ TEST_F(PointsCommand, APeriodJoinsTheEnds) {
 
 TEST_F(PointsCommand, AHomogeneousMatrixLeavesChannelsAlone) {
   write("shift.txt", "1 0 1\n0 1 2\n0 0 1\n");
-  write("perspective.txt", "1 0 1\n0 1 2\n0 0.1 1\n");
   const Array rgb = make(DType::uint8, {2, 3, 3}, ramp(18));
   save("rgb.npy", rgb);
   save("rgb.png", rgb);
@@ -84,7 +83,21 @@ TEST_F(PointsCommand, AHomogeneousMatrixLeavesChannelsAlone) {
   EXPECT_THAT(complaint("affine rgb.npy out.npy --matrix shift.txt"), HasSubstr("--axes"));
   EXPECT_THAT(complaint("affine rgb.npy - --matrix shift.txt --shape 1x1"),
               HasSubstr("could be homogeneous"));
-  EXPECT_THAT(complaint("affine table.txt - --matrix perspective.txt"), HasSubstr("0 ... 0 1"));
+}
+
+TEST_F(PointsCommand, ALastRowDivides) {
+  // Column 1 is read at 1 / 0.5, and column 2 lies on the horizon.
+  write("tilt.txt", "1 0 0\n0 1 0\n0 -0.5 1\n");
+  EXPECT_EQ(output("affine table.txt - --matrix tilt.txt --fill -1"), "0 2 -1\n10 -1 -1\n");
+  const Array rgb = make(DType::uint8, {2, 3, 3}, ramp(18));
+  save("rgb.npy", rgb);
+  save("rgb.png", rgb);
+  for (const std::string input : {"rgb.png", "rgb.npy --axes 0,1"}) {
+    output("affine " + input + " out.npy --matrix tilt.txt --shape 1x2");
+    EXPECT_THAT(values_of(load("out.npy")), testing::ElementsAre(0, 1, 2, 6, 7, 8));
+  }
+  write("flat.txt", "1 0 0\n0 1 0\n1 1 0\n");
+  EXPECT_THAT(complaint("affine table.txt - --matrix flat.txt"), HasSubstr("singular"));
 }
 
 TEST_F(PointsCommand, AffineTakesAMatrixOrAnAngle) {

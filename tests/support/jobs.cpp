@@ -120,11 +120,8 @@ Range random_range(Random& random, Index size) {
   return {begin, pick(random, {size, pick(random, begin + 1, size)})};
 }
 
-void expect_part_of(const Array& whole, const Part& part, const Array& data,
-                    const std::vector<int>& axes, const std::vector<Range>& outputs,
-                    Device device) {
+Array block_for(const Part& part, const Array& data, const std::vector<int>& axes) {
   Array block = copy_to({}, data);
-  ConstView expected = whole;
   for (std::size_t number = 0; number < axes.size(); ++number) {
     const int axis = axes[number];
     const Range reads = part.reads()[number];
@@ -136,8 +133,17 @@ void expect_part_of(const Array& whole, const Part& part, const Array& data,
       copy(block.view().slice(axis, sample, sample + 1), gathered.view().slice(axis, at, at + 1));
     }
     block = std::move(gathered);
-    expected = expected.slice(axis, outputs[number].begin, outputs[number].end);
   }
+  return block;
+}
+
+void expect_part_of(const Array& whole, const Part& part, const Array& data,
+                    const std::vector<int>& axes, const std::vector<Range>& outputs,
+                    Device device) {
+  const Array block = block_for(part, data, axes);
+  ConstView expected = whole;
+  for (std::size_t number = 0; number < axes.size(); ++number)
+    expected = expected.slice(axes[number], outputs[number].begin, outputs[number].end);
   Array result(part.output_dtype(), part.output_shape(block.shape()), device);
   part(copy_to(device, block), result);
   EXPECT_TRUE(same_bits(result, expected));

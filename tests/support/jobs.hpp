@@ -44,6 +44,9 @@ void expect_same_in_any_layout(Random& random, Device device, const Array& data,
 
 Range random_range(Random& random, Index size);
 
+/// What `part` reads of `data`, whose `axes` it cuts.
+Array block_for(const Part& part, const Array& data, const std::vector<int>& axes);
+
 /// `part`, given what it reads of `data`, must make the block `outputs` of `whole`.
 void expect_part_of(const Array& whole, const Part& part, const Array& data,
                     const std::vector<int>& axes, const std::vector<Range>& outputs, Device device);

@@ -6,6 +6,7 @@ import numpy as np
 
 from gridlerp import _core
 from gridlerp._libraries.base import Library, check_rank, refuse_dtype
+from gridlerp._libraries.lazy import is_lazy
 from gridlerp._libraries.wrappers import refuse_mask_or_unit
 
 _DTYPES = [np.dtype(code) for code in "fdBHhbiIqQlLeFD"]
@@ -49,6 +50,11 @@ class NumPy(Library):
         if type(array) is np.ndarray:
             return array
         self.check_plain(array, name)
+        if name == "data" and is_lazy(array):
+            raise TypeError(
+                "data is lazy, and this call would load all of it; do that with np.asarray(data), "
+                "or use a call that stays lazy, such as sample with coordinates in memory"
+            )
         if hasattr(array, "__cuda_array_interface__"):
             raise TypeError(f"{name} is a {type(array).__name__}; wrap it with cupy.asarray")
         try:

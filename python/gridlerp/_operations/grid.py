@@ -243,18 +243,17 @@ class Grid:
             ]
             return self._from_origins._read(rows, out, with_values)
         points = stacked(coordinates)
-        if is_lazy(points) and with_values is None:
+        operation = self._grid if with_values is None else _core.Gradient(self._grid, with_values)
+        if is_lazy(points):
             from gridlerp import _dask
 
             whole_points = _dask.outline_of(points, "coordinates", out)
-            form = self._grid.form(whole_points)
+            form = operation.form(whole_points)
             first_axis = min(axis % len(self._form[0]) for axis in self._axes or [0])
-            return _dask.at_points(self, points, form, first_axis)
+            return _dask.at_points(self, points, form, first_axis, with_values)
         if library_of(points) is NUMPY:
             points = self._home.library.from_host(
                 self._home.array, NUMPY.accept(points, "coordinates")
             )
         given = Operand(points, "coordinates")
-        if with_values is not None:
-            return given.produce(_core.Gradient(self._grid, with_values), out, _C_ORDER)
-        return given.produce(self._grid, out, self._outline)
+        return given.produce(operation, out, self._outline if with_values is None else _C_ORDER)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from copy import deepcopy
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from gridlerp import _core
-from gridlerp._arrays import Array, are_rows, is_lazy, stacked
+from gridlerp._arrays import Array, are_rows, is_lazy, on_host, stacked
 from gridlerp._operations.grid import Grid
 from gridlerp._options import Axes, Options, axes_of, channel_fills, flag, native_options, shape_of
 from gridlerp._uncompiled import uncompiled
@@ -37,6 +39,25 @@ def _arguments(
     )
 
 
+def _warping(matrix: Array, offset: Array | None, *arguments: Any) -> _core.Warping:
+    return _arguments(*arguments).warping(matrix, offset)
+
+
+def _sampling(
+    options: Options, axes: Axes, batch_axes: Axes, relative: bool, coordinates: Array
+) -> _core.Sampling:
+    return _arguments(options, axes, None, batch_axes, relative).sampling(coordinates)
+
+
+def _warp_lazily(
+    data: Array, matrix: Array, offset: Array | None, out: Array | None, *arguments: Any
+) -> Array:
+    from gridlerp._dask_points import warped
+
+    numbers = on_host(matrix, "matrix"), offset
+    return warped(data, partial(_warping, *deepcopy((*numbers, *arguments))), out)
+
+
 @uncompiled
 def sample(
     data: Array,
@@ -59,6 +80,13 @@ def sample(
     >>> sample([[0.0, 1], [10, 11]], [[0.5, 1, 2], [0.25, 1, 0]])
     array([ 5.25, 11.  ,   nan])
     """
+    if is_lazy(data) and not is_lazy(coordinates := stacked(coordinates)):
+        from gridlerp._dask_points import sampled
+
+        points = on_host(coordinates, "coordinates")
+        paired = axes_of(batch_axes, "batch_axes")
+        make = partial(_sampling, deepcopy(options))
+        return sampled(data, points, make, axes_of(axes), paired, flag(relative, "relative"), out)
     if are_rows(coordinates):
         if not any(map(is_lazy, coordinates)):
             arguments = _arguments(options, axes, None, batch_axes, relative)
@@ -102,6 +130,10 @@ def affine(
     array([[ 0. , 10. ],
            [ 0.5, 10.5]])
     """
+    if is_lazy(data):
+        return _warp_lazily(
+            data, matrix, on_host(offset, "offset"), out, options, axes, shape, batch_axes
+        )
     return _arguments(options, axes, shape, batch_axes).affine(data, matrix, offset, out)
 
 
@@ -125,4 +157,6 @@ def perspective(
     >>> perspective([0.0, 10, 20, 30], [[2, 0], [1, 1]])
     array([ 0.        , 10.        , 13.33333333, 15.        ])
     """
+    if is_lazy(data):
+        return _warp_lazily(data, matrix, None, out, options, axes, shape, batch_axes)
     return _arguments(options, axes, shape, batch_axes).perspective(data, matrix, out)
