@@ -20,8 +20,9 @@ class Shrink {
 
   /// Each sums its samples sixteen at a time. They are cut near the multiples of `stretch`.
   std::vector<Part> sums(Index output, Index stretch) const;
-  /// Adds up `count` such sums, which lie end to end.
-  Part total(Index count) const;
+  /// Adds up `count` values along that axis: the sums of one stretch after, unless it `is_first`,
+  /// the two values that the total before gave. That which `is_last` gives one.
+  Part total(Index count, bool is_first, bool is_last) const;
   /// The other passes, on the totals of all the part's outputs.
   Part rest() const;
 

@@ -17,8 +17,9 @@ from gridlerp._libraries.numpy import dtype_name
 
 PartOf = Callable[[list[Range]], _core.Part]
 
-# An output that reads more along an axis is summed a chunk at a time.
+# An output that reads more along an axis is summed a chunk at a time, if its sums are long.
 _MOST_CHUNKS_AT_ONCE = 1.25
+_SHORTEST_LONG_SUM = 32
 
 
 def outline_of(array: Array, name: str, out: Array | None) -> _core.View:
@@ -89,9 +90,12 @@ def _sums(part_of: PartOf, outputs: list[Range], stretch: int, number: int) -> _
     return shrink.sums(outputs[shrink.number][0], stretch)[number]
 
 
-def _total(part_of: PartOf, outputs: list[Range], axis: int, sums: list[Array]) -> Array:
-    joined = _join(axis, sums)
-    total = _shrink(part_of, outputs).total(joined.shape[axis])
+def _total(
+    part_of: PartOf, outputs: list[Range], axis: int, is_last: bool, terms: list[Array]
+) -> Array:
+    """`terms` is the total so far, if any, and the next sums."""
+    joined = _join(axis, terms)
+    total = _shrink(part_of, outputs).total(joined.shape[axis], len(terms) == 1, is_last)
     return Operand(joined, "data").produce(total, None)
 
 
@@ -105,9 +109,16 @@ def _shrunk_first(graph: Graph, sizes: dict[int, int], part_of: PartOf) -> Array
     middle = part_of([(size // 2, size // 2 + 1) for size in sizes.values()])
     if (shrink := _core.Shrink.of(middle)) is None:
         return None
-    axis, (begin, end) = axes[shrink.number], middle.reads[shrink.number]
+    spans = {axis: end - begin for axis, (begin, end) in zip(axes, middle.reads, strict=True)}
+    axis = axes[shrink.number]
     stretch = data.chunksize[axis]
-    if end - begin <= _MOST_CHUNKS_AT_ONCE * stretch:
+    joins_many = any(
+        span > _MOST_CHUNKS_AT_ONCE * data.chunksize[own] for own, span in spans.items()
+    )
+    # Each output along that axis gets tasks of its own.
+    task_size = prod(data.chunksize) // stretch * spans[axis]
+    has_few_tasks = sizes[axis] <= 16 * data.numblocks[axis] or task_size >= 1 << 16
+    if not (joins_many and has_few_tasks and spans[axis] >= _SHORTEST_LONG_SUM):
         return None
     if (shrink := _core.Shrink.of(part_of(_only(axes, axis, (0, sizes[axis]))))) is None:
         return None
@@ -117,16 +128,18 @@ def _shrunk_first(graph: Graph, sizes: dict[int, int], part_of: PartOf) -> Array
     ]
     for index, box in boxes_of(chunks):
         outputs = _only(axes, axis, box[axis])
-        sums = {
-            (f"sums-{graph.name}", *index, number): graph.task(
-                partial(_sums, part_of, outputs, stretch, number),
-                [*box[:axis], own, *box[axis + 1 :]],
+        before: list[Any] = []
+        for number, own in enumerate(reads[index[axis]]):
+            sums, is_last = (
+                (f"sums-{graph.name}", *index, number),
+                number + 1 == len(reads[index[axis]]),
             )
-            for number, own in enumerate(reads[index[axis]])
-        }
-        total = partial(_total, part_of, outputs, axis), list(sums)
-        graph.tasks |= {**sums, (graph.name, *index): total}
-    return graph.result(chunks, shrink.total(1).dtype)
+            total = (graph.name, *index) if is_last else (f"total-{graph.name}", *index, number)
+            part = partial(_sums, part_of, outputs, stretch, number)
+            graph.tasks[sums] = graph.task(part, [*box[:axis], own, *box[axis + 1 :]])
+            graph.tasks[total] = partial(_total, part_of, outputs, axis, is_last), [*before, sums]
+            before = [total]
+    return graph.result(chunks, shrink.total(1, True, True).dtype)
 
 
 def in_parts(data: Array, sizes: dict[int, int], dtype: str, part_of: PartOf) -> Array:

@@ -33,8 +33,8 @@ def warped(data: Array, make: Callable[[], _core.Warping], out: Array | None) ->
     shape, dtype = warping.form(whole)
     if 0 in shape:
         return empty(data, shape, dtype)
-    graph = Graph(data)
-    steps = warping.block_shape(whole.shape, graph.data.chunksize)
+    graph = Graph(data, reads_store=True)
+    steps = warping.block_shape(whole.shape, graph.chunksize)
     chunks = [_cut(*pair) for pair in zip(shape, steps, strict=True)]
     for index, box in boxes_of(chunks):
         reads = warping.part(list(box), whole.dtype, whole.shape).reads

@@ -93,7 +93,7 @@ def _stored_blocks(array: Array) -> tuple[int, ...]:
     for most in range(4, 0, -1):
         sizes = [
             chunk * min(max(size // chunk // 4, 1), most)
-            for size, chunk in zip(array.shape, array.chunks, strict=True)
+            for size, chunk in zip(array.shape, array.chunksize, strict=True)
         ]
         if prod(sizes) * array.dtype.itemsize <= _LARGEST_STORED_BLOCK:
             break
@@ -103,23 +103,34 @@ def _stored_blocks(array: Array) -> tuple[int, ...]:
 def as_dask(array: Array) -> Array:
     """Of any lazy array."""
     array = unlabelled(array)
-    return array if is_dask(array) else da.from_array(array, _stored_blocks(array))
+    return array if is_dask(array) else da.from_zarr(array)
+
+
+def _store_of(array: Array) -> Array | None:
+    """The Zarr array that a Dask array is made of, if nothing has been done to it."""
+    key = f"original-{array.name}"
+    return array.dask.layers.get(key, {}).get(key) if array.name.startswith("from-zarr-") else None
 
 
 class Graph:
-    """Tasks on one lazy array. Each reads a Zarr array for itself, so that none holds a chunk."""
+    """Tasks on one lazy array.
 
-    def __init__(self, data: Array) -> None:
-        bare = unlabelled(data)
-        self.data = as_dask(bare)
+    With `reads_store`, each reads a Zarr array for itself. Dask would keep every chunk until the
+    last task that touches it has run, which under a turn is long.
+    """
+
+    def __init__(self, data: Array, reads_store: bool = False) -> None:
+        self.data = as_dask(data)
         self.name = f"gridlerp-{uuid4().hex}"
         self.tasks: dict[Any, Any] = {}
-        self._is_stored = self.data is not bare
-        self._source = f"store-{self.name}" if self._is_stored else self.data.name
-        chunks = [(size,) for size in bare.shape] if self._is_stored else bare.chunks
+        store = _store_of(self.data) if reads_store else None
+        self._is_stored = store is not None
+        self._source, self.chunksize, chunks = self.data.name, self.data.chunksize, self.data.chunks
+        if store is not None:
+            self._source, chunks = f"store-{self.name}", [(size,) for size in store.shape]
+            self.tasks[(self._source, *[0] * store.ndim)] = store
+            self.chunksize = _stored_blocks(self.data)
         self._ends = [list(accumulate(sizes, initial=0)) for sizes in chunks]
-        if self._is_stored:
-            self.tasks[(self._source, *[0] * bare.ndim)] = bare
 
     def _pieces(self, axis: int, begin: int, end: int) -> Iterator[tuple[int, slice, slice]]:
         """Of a range that may run past an end: a chunk's number, its slice and the block's."""

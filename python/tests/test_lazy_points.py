@@ -132,6 +132,14 @@ def test_a_zarr_array_is_read_only_where_it_is_needed(tmp_path):
     assert gl.sample(stored, [[3], [4]]).compute() == DATA[0, 3, 4]
 
 
+def test_a_warp_of_a_store_holds_no_chunk_but_sees_changes():
+    lazy = da.from_zarr(pytest.importorskip("zarr").array(DATA[0], chunks=(30, 25)))
+    turned = gl.affine(lazy, TURN)
+    assert len(turned.dask) == turned.npartitions + 1
+    lazy[:40] = 0
+    assert_lazy_twin(lambda data: gl.affine(data, TURN), lazy, lazy.compute())
+
+
 def test_later_changes_to_the_arguments_do_not_count():
     matrix, points, boundary = TURN.copy(), np.full((2, 3), 7.5), ["clamp", "pad"]
     calls = (
@@ -181,7 +189,7 @@ def test_a_strong_shrink_has_the_same_bits(dtype, shape, method, boundary, a):
     assert_lazy_twin(lambda given: gl.resize(given, shape, (1, 2), **options), lazy, data)
 
 
-@pytest.mark.parametrize("chunks", [(256, 256), (32, -1)])
+@pytest.mark.parametrize("chunks", [(256, 256), (32, -1), (-1, 32)])
 def test_a_strong_shrink_holds_little(chunks):
     tracemalloc = pytest.importorskip("tracemalloc")
     data = da.random.default_rng(1).random((4096, 4096), "f4", chunks=chunks)
@@ -190,7 +198,7 @@ def test_a_strong_shrink_holds_little(chunks):
     result = lazy.compute(scheduler="sync")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < data.nbytes / 4
+    assert peak < data.nbytes / 8
     np.testing.assert_array_equal(result, gl.resize(data.compute(), (4, 4)))
 
 

@@ -48,16 +48,22 @@ AxisTable table_of_blocks(const AxisTable& table, Index output, Range blocks) {
   return cut;
 }
 
-/// Along the middle axis of `outer` x `count` x `inner` sums.
+/// Along the middle axis of `outer` x `count` x `inner` values.
 template <class Work>
-void add_up(const Work* terms, Index outer, Index count, Index inner, Work* to) {
+void add_up(const Work* terms, Index outer, Index count, Index inner, bool is_first, bool is_last,
+            Work* to) {
   std::vector<sums::Total<Work>> totals;
+  const auto each = [&](auto use) { std::ranges::for_each(totals, use); };
   for (Index line = 0; line < outer; ++line) {
     totals.assign(inner, {});
-    for (Index term = 0; term < count; ++term) {
-      for (auto& total : totals) total.add(*terms++);
+    if (!is_first) {
+      each([&](auto& total) { total.high = *terms++; });
+      each([&](auto& total) { total.low = *terms++; });
     }
-    for (const auto& total : totals) *to++ = total.value();
+    for (Index term = is_first ? 0 : 2; term < count; ++term)
+      each([&](auto& total) { total.add(*terms++); });
+    each([&](const auto& total) { *to++ = is_last ? total.value() : total.high; });
+    if (!is_last) each([&](const auto& total) { *to++ = total.low; });
   }
 }
 
@@ -101,19 +107,18 @@ std::vector<Part> Shrink::sums(Index output, Index stretch) const {
   return parts;
 }
 
-Part Shrink::total(Index count) const {
-  const auto step = step_of(*state_, sums_dtype(*state_), {0, count}, 1);
-  step->run = [count, named = step->axes[0]](const ConstView& block, const View& out,
-                                             Stream stream) {
+Part Shrink::total(Index count, bool is_first, bool is_last) const {
+  if (count < (is_first ? 1 : 3)) fail("a total of ", count, " values has no sums to add");
+  const auto step = step_of(*state_, sums_dtype(*state_), {0, count}, is_last ? 1 : 2);
+  step->run = [=, named = step->axes[0]](const ConstView& block, const View& out, Stream stream) {
     if (out.shape.elements() == 0) return;
     // They are a sixteenth of the samples, which no kernel would repay.
     const Array terms = copy_to(Device::cpu(), block, stream);
     Array totals(out.dtype, out.shape);
-    const int axis = normalize_axis(named, out.shape.rank());
-    const Index line = totals.view().strides[axis];
+    const Index line = terms.view().strides[normalize_axis(named, out.shape.rank())];
     const auto add_as = [&]<class Work>(Work /*sum*/) {
-      add_up(static_cast<const Work*>(terms.data()), totals.bytes() / line, count,
-             line / Index{sizeof(Work)}, static_cast<Work*>(totals.data()));
+      add_up(static_cast<const Work*>(terms.data()), terms.bytes() / line / count, count,
+             line / Index{sizeof(Work)}, is_first, is_last, static_cast<Work*>(totals.data()));
     };
     real_part(out.dtype) == DType::float32 ? add_as(float{}) : add_as(double{});
     copy(totals, out, stream);
