@@ -77,6 +77,19 @@ def _warps() -> Iterator[_Job]:
             partial(gl.sample, coordinates=points, **options),
             partial(cvcuda.remap_into, map=pairs, src_interp=how, align_corners=True),
         )
+    tilt = np.array([[0.9, 0.05, 20], [-0.03, 0.92, 60], [-8e-5, 2e-5, 1]])
+    yield _Job(
+        "in perspective, linear",
+        _SIZE,
+        partial(gl.perspective, matrix=tilt, axes=_AXES, boundary="pad"),
+        partial(
+            cvcuda.warp_perspective_into,
+            xform=tilt[np.ix_([1, 0, 2], [1, 0, 2])].astype("float32", order="C"),
+            flags=int(cvcuda.Interp.LINEAR) | int(cvcuda.Interp.WARP_INVERSE_MAP),
+            border_mode=cvcuda.Border.CONSTANT,
+            border_value=np.zeros(4, "float32"),
+        ),
+    )
 
 
 def _compare(job: _Job, data: Any, work: str) -> float:
