@@ -96,12 +96,14 @@ def test_blocks_give_the_bits_of_the_whole(program, source, arguments, expected,
         ("fortran.npy", "resize fortran.npy out.raw --scale 0.3 --axes 1,2"),
         ("in.tif", "resize in.tif out.tif --scale 0.3"),
         ("in.npy", "affine in.npy out.npy --matrix turn.npy --axes 0,2 --shape 40x1000"),
+        ("in.npy", "affine in.npy out.npy --matrix wide.npy --shape 30x30x30 --boundary mirror"),
         ("in.npy", "sample in.npy points.npy out.npy"),
     ],
 )
 def test_memory_does_not_grow_with_the_file(program, source, arguments):
     shape = (512, 1024, 1024)  # 1 GiB, of which the disk holds next to nothing.
     np.save("turn.npy", [[8, 0.4, 0], [-6, 0.8, 200]])
+    np.save("wide.npy", np.eye(3, 4) * 150 + 7.3)
     np.save("points.npy", RANDOM.uniform(0, 1, (50_000, 3)) * shape)
     if source == "in.tif":
         pytest.importorskip("tifffile").imwrite(source, shape=shape, dtype="u2")

@@ -15,7 +15,10 @@ struct Arguments : FileArguments, Placing {
   std::string points;
 };
 
+/// Sorting many points takes longer than reading them, and is only worth it to save much memory.
 constexpr Index largest_whole_input = 64 << 20;
+constexpr Index largest_whole_input_for_many = 384 << 20;
+constexpr Index many_points = 1 << 16;
 /// Along each axis.
 constexpr Index cell_size = 128;
 
@@ -65,8 +68,10 @@ Task task_for(const Arguments& given, const io::Table& table, const io::Stored& 
   const Shape shape = sample_shape(data, points.coordinates.shape, axes);
   const auto prepare = [=](const Options& options, DType dtype) {
     const bool is_placed = !placement.extent.empty() || !placement.period.empty();
+    const Index most = points.coordinates.shape[1] < many_points ? largest_whole_input
+                                                                 : largest_whole_input_for_many;
     if (!is_placed && options.method != Method::texture && shape.elements() != 0 &&
-        data.elements() > largest_whole_input / size_of(dtype))
+        data.elements() > most / size_of(dtype))
       return cell_by_cell(points, data, dtype, options);
     return all_at_once(data, [=](const ConstView& in, const View& out) {
       const Array there = out.device.is_cuda() ? copy_to(out.device, points.coordinates) : Array();

@@ -159,6 +159,20 @@ std::vector<Box> cut_into_tiles(const Box& box, const ConstView& stored,
   const auto cost_of = [&](const std::array<Tile, 2>& halves) {
     return cost_of_reading(halves[0].reads, stored) + cost_of_reading(halves[1].reads, stored);
   };
+  const auto halves_of = [&](const Box& outputs, std::size_t axis) {
+    std::array<Tile, 2> halves{{{outputs, {}}, {outputs, {}}}};
+    halves[0].outputs[axis].end = halves[1].outputs[axis].begin =
+        outputs[axis].begin + outputs[axis].size() / 2;
+    for (Tile& half : halves) half.reads = reads(half.outputs);
+    return halves;
+  };
+  // A halo that is most of a tile cannot be halved away.
+  const auto is_too_large = [&](Tile tile) {
+    const double bytes = bytes_of(tile.reads, stored.dtype);
+    for (Range& range : tile.outputs)
+      range = {range.begin + range.size() / 2, range.begin + range.size() / 2 + 1};
+    return bytes > largest_tile && bytes > 2 * bytes_of(reads(tile.outputs), stored.dtype);
+  };
   std::vector<Box> tiles;
   for (std::vector<Tile> left{{box, reads(box)}}; !left.empty();) {
     const Tile tile = std::move(left.back());
@@ -167,19 +181,18 @@ std::vector<Box> cut_into_tiles(const Box& box, const ConstView& stored,
     std::optional<std::array<Tile, 2>> best;
     for (std::size_t axis = 0; axis < box.size() && cost > 2 * tile_cost; ++axis) {
       if (tile.outputs[axis].size() < 2) continue;
-      std::array<Tile, 2> halves{{{tile.outputs, {}}, {tile.outputs, {}}}};
-      halves[0].outputs[axis].end = halves[1].outputs[axis].begin =
-          tile.outputs[axis].begin + tile.outputs[axis].size() / 2;
-      for (Tile& half : halves) half.reads = reads(half.outputs);
+      std::array<Tile, 2> halves = halves_of(tile.outputs, axis);
       if (!best || cost_of(halves) < cost_of(*best)) best = std::move(halves);
     }
-    // A halo that is most of a large tile cannot be halved away.
-    const double share = bytes_of(tile.reads, stored.dtype) > largest_tile ? 1.8 : 0.8;
-    if (best && cost_of(*best) < share * cost) {
-      left.insert(left.end(), best->rbegin(), best->rend());
-    } else {
+    if (!best || (cost_of(*best) >= 0.8 * cost && !is_too_large(tile))) {
       tiles.push_back(tile.outputs);
+      continue;
     }
+    // Where a boundary repeats the whole array, it takes several halvings to gain anything.
+    if (cost_of(*best) >= 1.9 * cost)
+      best = halves_of(tile.outputs, std::ranges::max_element(tile.outputs, {}, &Range::size) -
+                                         tile.outputs.begin());
+    left.insert(left.end(), best->rbegin(), best->rend());
   }
   return tiles;
 }

@@ -8,7 +8,7 @@ _eager: set[type] = set()
 
 def is_dask(array: Any) -> bool:
     # By its type, since a wrapper may pass on the attributes of a Dask array inside it.
-    return hasattr(array, "__dask_graph__") and hasattr(type(array), "_meta")
+    return hasattr(array, "__dask_graph__") and hasattr(type(array), "chunksize")
 
 
 def _is_xarray(kind: type) -> bool:
