@@ -96,7 +96,7 @@ def test_blocks_give_the_bits_of_the_whole(program, source, arguments, expected,
         ("fortran.npy", "resize fortran.npy out.raw --scale 0.3 --axes 1,2"),
         ("in.tif", "resize in.tif out.tif --scale 0.3"),
         ("in.npy", "affine in.npy out.npy --matrix turn.npy --axes 0,2 --shape 40x1000"),
-        ("in.npy", "affine in.npy out.npy --matrix wide.npy --shape 30x30x30 --boundary mirror"),
+        ("in.npy", "affine in.npy out.npy --matrix wide.npy --shape 16x16x16 --boundary mirror"),
         ("in.npy", "sample in.npy points.npy out.npy"),
     ],
 )

@@ -94,8 +94,8 @@ Block::Block(const Stored& stored, const Box& box, Array* room) {
     if (!is_mapped(stored)) return;
     if (addresses_of(view_).bytes() <= std::max(bytes + bytes / 4, mapped_at_once)) {
       file_ = stored.file;
-      // All of a file that points are read from may be far more than they need.
-      if (static_cast<double>(bytes) <= largest_budget)
+      // Points may need far less than all of a file, or than the pages between a tile's rows.
+      if (static_cast<double>(bytes) <= largest_budget && addresses_of(view_).bytes() <= 4 * bytes)
         with_pages(view_, &MappedFile::load, *file_);
       return;
     }
