@@ -96,9 +96,14 @@ constexpr Index fewest_band_rows = 32;
 constexpr Index bands_per_thread = 4;
 
 /// Points that are weighed together.
-constexpr int point_batch = 256;
-/// Points whose taps are gathered together, and about the sums that are stored together.
-constexpr int gathered_points = 64;
+constexpr int point_batch = 512;
+/// The most points whose taps are staged together, about their bytes, and the widest window.
+constexpr int staged_points = 128;
+constexpr Index staged_bytes = 8 << 10;
+constexpr Index most_staged_taps = 1 << 16;
+/// How far past an end a spline is extrapolated from a table.
+constexpr int longest_spline_tail = 4096;
+/// About the sums that are stored together.
 constexpr Index stored_sums = 4096;
 /// Interleaved channels that are read in quads, and that are read together at all.
 constexpr Index most_quad_channels = 4;
@@ -110,16 +115,18 @@ constexpr Index coordinates_ahead = 2 << 10;
 /// Smaller data stays in the cache, however its points scatter.
 constexpr Index cached_bytes = 1 << 20;
 
-/// A patch of points. Stored coordinates are read fastest in long runs; a map that turns reads the
-/// data fastest in short ones.
-constexpr Index point_rows = 32;
+/// A strip of points. Stored coordinates are read fastest in long runs; a map that turns reads the
+/// data fastest in shorter ones. A batch takes in several rows if they are shorter still.
 constexpr Index stored_columns = 8192;
-constexpr Index mapped_columns = 256;
+constexpr Index mapped_columns = 1024;
+constexpr Index shortest_point_row = 160;
 /// Neighbouring points whose samples lie this far apart are scattered, and each asks for its own
 /// ahead. Otherwise one in so many does.
 constexpr Index scattered_bytes = 64 << 10;
 constexpr int prefetch_spacing = 8;
+/// How many rows ahead samples are asked for: of the data for stored points, and of a map's output.
 constexpr Index prefetch_rows = 1;
+constexpr Index mapped_rows_ahead = 3;
 /// A smaller grid stays in the cache, where a second layout would not.
 constexpr Index fewest_cell_layout_bytes = 8 << 20;
 

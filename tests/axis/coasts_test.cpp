@@ -59,6 +59,31 @@ TEST_P(Coasts, EveryLayoutGivesThePortableBits) {
   }
 }
 
+TEST_P(Coasts, AnOutputThatBypassesTheCacheHasTheBitsOfItsParts) {
+  for (const DType dtype : {float32, uint8}) {
+    Random random(3);
+    const Index planes = 12 / size_of(dtype);
+    const Array data = copy_to(device(), islands(random, dtype, {planes, 40, 130}));
+    const auto enlarge = [&](const ConstView& from) {
+      return resize(from, {301, 4703}, {.nodata = mark, .dtype = dtype}, {.axes = {1, 2}});
+    };
+    const Array whole = enlarge(data);
+    EXPECT_TRUE(same_bits(whole.view().slice(0, 1, 3), enlarge(data.view().slice(0, 1, 3))));
+  }
+}
+
+TEST_P(Coasts, NearestWritesEverySpellingAsTheMark) {
+  for (const Index outputs : {40, 400}) {
+    Reals values(200, 5);
+    values[102] = NAN;
+    values[107] = mark;
+    const Array data = copy_to(device(), make(float32, {200}, values));
+    values[102] = mark;
+    EXPECT_TRUE(same_bits(resize(data, {outputs}, {.method = nearest, .nodata = mark}),
+                          resize(make(float32, {200}, values), {outputs}, {.method = nearest})));
+  }
+}
+
 TEST_P(Coasts, AnEnlargementAgreesWithThePointEngine) {
   for (int seed = 0; seed < seeds(45) && !HasFailure(); ++seed) {
     Random random(seed);

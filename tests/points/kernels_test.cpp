@@ -1,4 +1,6 @@
 // Jobs that reach each of the point loop's readers, held to the bits of the general path.
+#include <numeric>
+
 #include "gridlerp/types/message.hpp"
 #include "tests/support/jobs.hpp"
 
@@ -145,6 +147,61 @@ TEST_P(Readers, CoastsInEveryReflectionGiveThePortableBits) {
     const Grid grid(data, {}, options);
     const Array got = grid(copy_to(device(), points));
     EXPECT_TRUE(same_bits(got, portable_result(points, got.dtype(), got.shape(), std::cref(grid))));
+  }
+}
+
+/// `data` with its axes in any order in memory.
+View shuffled(Random& random, const Array& data, Array& memory) {
+  std::vector<int> order(data.shape().rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random);
+  memory = Array(data.dtype(), data.shape());
+  View view = memory.view();
+  Index stride = size_of(data.dtype());
+  for (const int axis : order)
+    view.strides[axis] = std::exchange(stride, stride * view.shape[axis]);
+  copy(data, view);
+  return view;
+}
+
+TEST_P(Readers, RimsAndCoastsInAnyLayoutGiveThePortableBits) {
+  for (int seed = 0; seed < seeds(900) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const int rank = 1 + seed % 3;
+    Shape sizes;
+    for (int axis = 0; axis < rank; ++axis) sizes.push_back(pick(random, 8, 40 / rank));
+    Shape shape = sizes;
+    if (pick(random, 0, 2) == 0) shape.push_back(pick(random, {2, 3, 4, 7, 19}));
+    const DType in = pick(random, {float32, float32, float64, uint8, int16, float16, int32});
+    Options options = random_options(random, in, rank);
+    options.dtype = pick(random, {in, in, float32});
+    if (options.method == Method::lanczos) options.radius = rank == 3 ? 2 : pick(random, {3, 4});
+    if (seed % 2 == 0) options.boundary = pick(random, {Boundary::pad, Boundary::extrapolate});
+    Array data = noise(random, in, shape, seed % 5 == 0);
+    if (seed % 4 != 3)
+      pick(random, 0, 1) == 0 ? add_sea(data, options) : add_voids(random, data, options);
+    if (pick(random, 0, 1) == 0) options.fill.reset();
+    Array memory;
+    const ConstView laid_out = device().is_cuda() ? data.view() : shuffled(random, data, memory);
+    Placement placement;
+    for (int axis = 0; axis < rank; ++axis) placement.axes.push_back(axis);
+    SCOPED_TRACE(
+        concat("seed ", seed, ": ", name_of(in), " ", to_string(shape), " ", describe(options)));
+    const Array all = points_around(random, sizes, rank, pick(random, {0.1, 0.3, 3.0}),
+                                    pick(random, {float32, float64}));
+    const ConstView points = all.view().slice(1, 0, pick(random, 1, 300));
+    const Work run = [&](const ConstView& from, const View& to) {
+      sample(from, copy_to(from.device, points), to, options, {placement.axes});
+    };
+    Array got(*options.dtype, sample_shape(shape, points.shape, placement.axes));
+    run_on(device(), laid_out, got, run);
+    EXPECT_TRUE(same_bits(got, portable_result(data, got.dtype(), got.shape(), run)));
+    options.dtype.reset();
+    const Grid grid(laid_out, placement, options);
+    const Gradient slopes(grid);
+    const Array sloped = slopes(copy_to(device(), points));
+    EXPECT_TRUE(same_bits(
+        sloped, portable_result(points, sloped.dtype(), sloped.shape(), std::cref(slopes))));
   }
 }
 

@@ -109,6 +109,16 @@ Launch::Run plan_nearest(const PlaneJob& job) {
                              &x = job.x.table](const PlanePass& pass) { pick(pass, y, x); });
 }
 
+/// Small integers are as well summed, unless whole pixels can be moved as words.
+bool suits_nearest(const PlaneJob& job) {
+  const PlanePass& pass = job.pass;
+  const Index size = size_of(pass.in_type);
+  return pass.moves_bits ||
+         (job.x.table.only_picks && job.y.table.only_picks && is_integer(pass.in_type) &&
+          pass.in_type == pass.out_type && !pass.byte_swapped && pass.in_stride == size &&
+          pass.out_stride == size && size * pass.channels == sizeof(int));
+}
+
 bool suits_sums(const PlaneJob& job) {
   const Index rows =
       job.pass.lines.elements() * std::max(job.y.table.length, job.y.table.outputs());
@@ -184,7 +194,7 @@ Launch::Run plan_small_planes(const PlaneJob& job) {
 }
 
 constexpr Route<PlaneJob> plane_routes[] = {
-    {"cpu/planes/nearest", [](const PlaneJob& job) { return job.pass.moves_bits; }, plan_nearest},
+    {"cpu/planes/nearest", suits_nearest, plan_nearest},
     {"cpu/planes/small", suits_small_planes, plan_small_planes},
     {"cpu/planes/small_ints", suits_small_ints, plan_sums<Summing::small_ints>},
     {"cpu/planes/transposed", suits_groups, plan_sums<Summing::transposed>},

@@ -1,5 +1,5 @@
-// The ways of `Fetch`. Each is `points::contract_inside` for some points of a batch, and leaves
-// every channel's sum side by side.
+// The quick ways of `Fetch`. Each is `points::contract_inside` for some points of a batch, and
+// leaves every channel's sum side by side.
 
 /// Where a batch's taps lie.
 template <class Work>
@@ -20,14 +20,6 @@ struct Samples {
 template <class Work>
 using Sum = void (*)(const Samples<Work>&, const char* in, int begin, int end, Work* sums);
 
-template <class Work>
-HWY_INLINE Vec<Work> nan_within(Vec<Work> values, const Interval& interval) {
-  const Tag<Work> tag;
-  const auto is_within = hn::And(hn::Ge(values, hn::Set(tag, static_cast<Work>(interval.lowest))),
-                                 hn::Le(values, hn::Set(tag, static_cast<Work>(interval.highest))));
-  return hn::IfThenElse(is_within, hn::Set(tag, NAN), values);
-}
-
 /// Counts through the taps of the first `axes` axes. `add(axis, tap)` gives that axis the term that
 /// has just been made, and `close(axis)` makes its whole sum the term.
 template <class Make, class Add, class Close>
@@ -47,9 +39,9 @@ HWY_INLINE void for_each_tap(int axes, int taps, const Index* strides, Make make
   }
 }
 
-template <int Channels>
-HWY_INLINE void store_interleaved(const Vec<float> (&of)[Channels], float* to) {
-  const Tag<float> tag;
+template <class Work, int Channels>
+HWY_INLINE void store_interleaved(const Vec<Work> (&of)[Channels], Work* to) {
+  const Tag<Work> tag;
   if constexpr (Channels == 1) hn::StoreU(of[0], tag, to);
   if constexpr (Channels == 2) hn::StoreInterleaved2(of[0], of[1], tag, to);
   if constexpr (Channels == 3) hn::StoreInterleaved3(of[0], of[1], of[2], tag, to);
@@ -64,13 +56,14 @@ HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int be
   const Tag<float> tag;
   const int last = IsImage ? 1 : samples.rank - 1;
   const Index row_stride = samples.strides[std::max(last - 1, 0)];
-  const Interval missing = samples.missing.value_or(Interval{});
+  const NanWithin<float> check(samples.missing.value_or(Interval{}));
   const Index ahead = samples.ahead.value_or(0);
   const float* const across = samples.windows.weights(last, 0);
   const float* const down = samples.windows.weights(last - 1, 0);
   for (int at = begin; at < end; at += lanes<float>, sums += Index{lanes<float>} * Channels) {
     const Index* const offsets = samples.offsets + at;
-    for (int lane = 0; lane < lanes<float>; lane += tuning::prefetch_spacing)
+    constexpr int spacing = std::clamp<int>(cache_line / 2 / (Channels * sizeof(In)), 4, 16);
+    for (int lane = 0; lane < lanes<float>; lane += spacing)
       __builtin_prefetch(in + ahead + offsets[lane], 0, 2);
     const auto add = [&](Floats& to, const float* weights, auto term) HWY_ATTR {
 #pragma GCC unroll 4
@@ -85,7 +78,7 @@ HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int be
       for (int x = 0; x < Taps; ++x) {
         add(row, across + Index{x} * batch, [&](int channel) HWY_ATTR {
           const auto sample = near[x * Channels + channel];
-          return Checks ? nan_within<float>(sample, missing) : sample;
+          return Checks ? check(sample) : sample;
         });
       }
       add(plane, down + Index{y} * batch, [&](int channel) HWY_ATTR { return row[channel]; });
@@ -113,7 +106,47 @@ HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int be
             plane[channel] = outer[axis][channel];
         });
     for (auto& sum : plane) sum = hn::Add(sum, hn::Zero(tag));
-    store_interleaved(plane, sums);
+    store_interleaved<float>(plane, sums);
+  }
+}
+
+/// For two or three axes, of which the first runs on in memory. Its taps are summed last, and until
+/// then side by side.
+template <class In, int Taps, bool Checks>
+HWY_FLATTEN void sum_first_axis_quads(const Samples<float>& samples, const char* in, int begin,
+                                      int end, float* sums) {
+  const Tag<float> tag;
+  const int last = samples.rank - 1;
+  const Index stride = samples.strides[last];
+  const Index row_stride = samples.strides[1];
+  const Index ahead = samples.ahead.value_or(0);
+  const NanWithin<float> check(samples.missing.value_or(Interval{}));
+  const std::array weights{samples.windows.weights(0, 0),
+                           samples.windows.weights(last == 2 ? 1 : -1, 0),
+                           samples.windows.weights(last, 0)};
+  for (int at = begin; at < end; at += lanes<float>, sums += lanes<float>) {
+    const Index* const offsets = samples.offsets + at;
+    for (int lane = 0; lane < lanes<float>; lane += tuning::prefetch_spacing)
+      __builtin_prefetch(in + ahead + offsets[lane], 0, 2);
+    const auto add = [&](Vec<float> sum, int axis, Index tap, Vec<float> term) HWY_ATTR {
+      return add_taps<float>(sum, hn::Load(tag, weights[axis] + tap * batch + at), term);
+    };
+    Vec<float> planes[Taps] = {};
+#pragma GCC unroll 1
+    for (int y = 0; y < (last == 2 ? Taps : 1); ++y) {
+      Vec<float> rows[Taps] = {};
+#pragma GCC unroll 1
+      for (int x = 0; x < Taps; ++x) {
+        const Neighbours<In, Taps> near(in + y * row_stride + x * stride, offsets);
+#pragma GCC unroll 8
+        for (int z = 0; z < Taps; ++z)
+          rows[z] = add(rows[z], 2, x, Checks ? check(near[z]) : near[z]);
+      }
+      for (int z = 0; z < Taps; ++z) planes[z] = add(planes[z], 1, y, rows[z]);
+    }
+    auto total = hn::Zero(tag);
+    for (int z = 0; z < Taps; ++z) total = add(total, 0, z, planes[z]);
+    hn::StoreU(total + hn::Zero(tag), tag, sums);
   }
 }
 
@@ -123,9 +156,20 @@ inline Sum<float> sum_quads_for(const Samples<float>& samples) {
   const auto choose = [&]<class In, int Taps>() {
     if (samples.taps != Taps) return;
     constexpr bool is_usual = std::is_unsigned_v<In> || std::is_same_v<In, float>;
-    if constexpr (Taps <= 4) {
+    constexpr bool is_short = Taps <= 4 || (std::is_same_v<In, float> && Taps == 6);
+    if (samples.strides[samples.rank - 1] != samples.channels * Index{sizeof(In)}) {
+      if constexpr (is_short && is_usual)
+        chosen = samples.missing ? sum_first_axis_quads<In, Taps, true>
+                                 : sum_first_axis_quads<In, Taps, false>;
+      return;
+    }
+    if constexpr (is_short) {
       if (samples.channels == 1)
         chosen = samples.missing ? sum_quads<In, Taps, 1, false, true> : sum_quads<In, Taps, 1>;
+    }
+    if constexpr (is_usual && Taps == 2) {
+      if (samples.channels == 3) chosen = sum_quads<In, Taps, 3, false, true>;
+      if (samples.channels == 4) chosen = sum_quads<In, Taps, 4, false, true>;
     }
     if (samples.missing) return;
     if constexpr (is_usual || Taps == 2) {
@@ -193,12 +237,16 @@ HWY_FLATTEN void sum_channels(const Samples<Work>& samples, const char* in, int 
   const std::array weights = {samples.windows.weights(last - 2, 0),
                               samples.windows.weights(last - 1, 0),
                               samples.windows.weights(last, 0)};
-  const std::optional<Interval> missing = samples.missing;
+  const NanWithin<Work> check(samples.missing.value_or(Interval{}));
+  const bool checks = samples.missing.has_value();
+  // The processor foresees the rest of a long run.
+  const Index asked = std::min<Index>(channels * sizeof(In) + cache_line / 2, 8 * cache_line);
   for (int point = begin; point < end; ++point, sums += channels) {
     const char* const later = in + samples.offsets[std::min(point + tuning::points_ahead, end - 1)];
-    for (int row = 0; row < layers * rows && !samples.ahead; ++row)
-      prefetch(later + row / taps * strides[0] + row % taps * strides[1],
-               (taps - 1) * strides[2] + channels * sizeof(In));
+    for (int row = 0; row < layers * rows && !samples.ahead; ++row) {
+      for (int x = 0; x < taps; ++x)
+        prefetch(later + row / taps * strides[0] + row % taps * strides[1] + x * strides[2], asked);
+    }
     const auto add = [&](Vec<Work> sum, int axis, int tap, Vec<Work> term) HWY_ATTR {
       return add_taps<Work>(sum, hn::Set(tag, weights[axis][tap * batch + point]), term);
     };
@@ -212,7 +260,7 @@ HWY_FLATTEN void sum_channels(const Samples<Work>& samples, const char* in, int 
           auto row = hn::Zero(tag);
           for (int x = 0; x < taps; ++x) {
             const auto sample = load_vector<Work, In>(first + x * strides[2]);
-            row = add(row, 2, x, missing ? nan_within<Work>(sample, *missing) : sample);
+            row = add(row, 2, x, checks ? check(sample) : sample);
           }
           plane = add(plane, 1, y, row);
         }
@@ -231,91 +279,4 @@ Sum<Work> sum_channels_for(const Samples<Work>& samples) {
       chosen = samples.taps == 2 ? sum_channels<Work, In, 2> : sum_channels<Work, In, 0>;
   });
   return chosen;
-}
-
-/// Reads one sample for each of `count` points, which is a whole number of vectors.
-template <class Work>
-class Gatherer {
- public:
-  static constexpr int most = tuning::gathered_points;
-
-  explicit Gatherer(const Samples<Work>& samples)
-      : size_(size_of(samples.dtype)),
-        missing_(samples.missing),
-        is_work_(samples.dtype == dtype_of<Work>()),
-        widen_run_(widen_run_for<Work>(samples.dtype)) {}
-
-  HWY_INLINE void operator()(const char* in, const Index* offsets, int count, Work* to) const {
-    alignas(cache_line) char stored[most * sizeof(double)];
-    char* const first = is_work_ ? reinterpret_cast<char*>(to) : stored;
-    const auto copy = [&]<class Bits>(Bits /*bits*/) {
-#pragma GCC unroll 8
-      for (int point = 0; point < count; ++point) {
-        asm("");  // The processor's own gathers are no faster.
-        store(first + point * sizeof(Bits), load<Bits>(in + offsets[point]));
-      }
-    };
-    if (size_ <= 2) {
-      size_ == 1 ? copy(std::uint8_t{}) : copy(std::uint16_t{});
-    } else {
-      size_ == 4 ? copy(std::uint32_t{}) : copy(std::uint64_t{});
-    }
-    if (!is_work_) widen_run_(stored, size_, false, count, to);
-    for (int at = 0; at < count && missing_; at += lanes<Work>)
-      hn::StoreU(nan_within<Work>(hn::LoadU(Tag<Work>(), to + at), *missing_), Tag<Work>(),
-                 to + at);
-  }
-
- private:
-  Index size_;
-  std::optional<Interval> missing_;
-  bool is_work_;
-  WidenRun<Work> widen_run_;
-};
-
-/// For any windows, those that cross a periodic end among them.
-template <class Work>
-void sum_gathers(const Samples<Work>& samples, const char* in, int begin, int end, Work* sums) {
-  constexpr int most = Gatherer<Work>::most;
-  const Tag<Work> tag;
-  const Gatherer<Work> gather(samples);
-  const Windows<Work>& windows = samples.windows;
-  alignas(cache_line) Work partial[max_point_rank + 1][most];
-  Index wrapped[most];
-  for (; begin < end; begin += most, sums += most * samples.channels) {
-    const auto count = static_cast<int>(round_up(std::min(most, end - begin), lanes<Work>));
-    for (Index channel = 0; channel < samples.channels; ++channel) {
-      const Work* term = nullptr;
-      for_each_tap(
-          samples.rank, samples.taps, samples.strides.data(),
-          [&](Index offset, const auto& taps) HWY_ATTR {
-            const Index* offsets = samples.offsets + begin;
-            for (int axis = 0; axis < samples.rank && windows.wraps; ++axis, offsets = wrapped) {
-              const int length = windows.axes[axis].last_start + samples.taps;
-              const Index span = length * samples.strides[axis];
-              for (int point = 0; point < count; ++point)
-                wrapped[point] =
-                    offsets[point] -
-                    (windows.starts[axis][begin + point] + taps[axis] >= length ? span : 0);
-            }
-            gather(in + offset + channel * size_of(samples.dtype), offsets, count,
-                   partial[max_point_rank]);
-            term = partial[max_point_rank];
-          },
-          [&](int axis, int tap) HWY_ATTR {
-            const Work* const weights = windows.weights(axis, tap) + begin;
-            for (int at = 0; at < count; at += lanes<Work>) {
-              const auto sum = tap == 0 ? hn::Zero(tag) : hn::Load(tag, partial[axis] + at);
-              hn::Store(add_taps<Work>(sum, hn::Load(tag, weights + at), hn::Load(tag, term + at)),
-                        tag, partial[axis] + at);
-            }
-          },
-          [&](int axis) { term = partial[axis]; });
-      const auto put = [&](Index step) HWY_ATTR {
-        for (int point = 0; point < count; ++point)
-          sums[point * step + channel] = term[point] + Work(0);
-      };
-      samples.channels == 1 ? put(1) : put(samples.channels);
-    }
-  }
 }

@@ -2,13 +2,15 @@
 #include "cpu/kernels.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <climits>
 
 #include "base/integer.hpp"
 #include "cpu/simd/targets.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cpu/tuning.hpp"
 #include "points/cell_layout.hpp"
-#include "points/coast.hpp"
+#include "points/interior.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/points/kernels.cpp"
@@ -23,12 +25,23 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 
 #include "cpu/simd/simd.inl"
 
-#include "cpu/points/windows.inl"
 #include "cpu/simd/convert.inl"
 #include "cpu/simd/quads.inl"
+#include "cpu/simd/stage.inl"
+#include "cpu/simd/stream.inl"
 
+#include "cpu/points/positions.inl"
+#include "cpu/points/splits.inl"
+
+#include "cpu/points/edges.inl"
+#include "cpu/points/sources.inl"
+#include "cpu/points/windows.inl"
+
+#include "cpu/points/batch_windows.inl"
 #include "cpu/points/fetch.inl"
+#include "cpu/points/staged_sums.inl"
 
+#include "cpu/points/mend.inl"
 #include "cpu/points/reader.inl"
 
 std::unique_ptr<Reader> point_reader(const PointPass& pass, Fetch fetch) {

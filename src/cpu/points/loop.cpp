@@ -10,6 +10,7 @@
 #include "points/cell_layout.hpp"
 #include "points/general.hpp"
 #include "points/interior.hpp"
+#include "points/matrix.hpp"
 #include "points/texture_pass.hpp"
 
 namespace gridlerp::cpu {
@@ -19,79 +20,91 @@ class GeneralReader final : public Reader {
  public:
   explicit GeneralReader(const PointPass& pass) : pass_(pass) {}
 
-  void read(const Place& first, int count) override {
-    for (Index x = first[2]; x < first[2] + count; ++x)
-      write_point(pass_, {first[0], first[1], x}, {0, pass_.channels.elements()});
+  void read(Index z, Index y, Index x, int count) override {
+    for (const Index end = x + count; x < end; ++x)
+      write_point(pass_, {z, y, x}, {0, pass_.channels.elements()});
   }
+  void follow_item() override {}
 
  private:
   const PointPass& pass_;
 };
 
-/// Has a reader for each derivative, so that they take turns while a batch is in the cache.
-class SlopesReader final : public Reader {
- public:
-  template <class Make>
-  SlopesReader(const PointPass& pass, Make make_reader) : passes_(pass.slopes.size(), pass) {
-    for (Index axis = 0; axis < pass.slopes.size(); ++axis) {
-      passes_[axis].slopes = {pass.slopes.begin + axis, pass.slopes.begin + axis + 1};
-      passes_[axis].out += axis * pass.slope_stride;
-      readers_.push_back(make_reader(passes_[axis]));
-    }
-  }
+/// The points along z, y and x, with short rows joined where every array runs on through them.
+Place joined_rows(const PointPass& pass) {
+  const auto runs_on = [&](int axis, Index count) {
+    const auto follows = [&](const Place& strides) { return strides[axis] == count * strides[2]; };
+    const CoordinateRow* const rows = pass.positions.rows;
+    return pass.points[axis] == 1 ||
+           (follows(pass.out_strides) &&
+            (!pass.positions.has_rows() ||
+             std::all_of(rows, rows + pass.rank,
+                         [&](const CoordinateRow& row) { return follows(row.strides); })));
+  };
+  const auto [depth, height, width] = pass.points;
+  if (width >= tuning::shortest_point_row || !runs_on(1, width)) return pass.points;
+  if (height * width >= tuning::stored_columns || !runs_on(0, height * width))
+    return {depth, 1, height * width};
+  return {1, 1, depth * height * width};
+}
 
-  void read(const Place& first, int count) override {
-    for (const auto& reader : readers_) reader->read(first, count);
-  }
-
- private:
-  std::vector<PointPass> passes_;
-  std::vector<std::unique_ptr<Reader>> readers_;
-};
-
-/// Shares out the points in tiles, since each tends to read a tile of the data.
+/// Shares out the rows of strips of points, since a strip tends to read a strip of the data.
 template <class Make>
 bool read_points(const PointPass& pass, Index cost_a_point, Make make_reader) {
-  const bool is_stored = pass.positions.has_rows();
+  const Positions& from = pass.positions;
+  const Place sizes = joined_rows(pass);
+  const bool is_stored = from.has_rows() && std::abs(from.rows[0].strides[2]) < cache_line;
   const Index columns =
-      std::min(pass.points[2], is_stored ? tuning::stored_columns : tuning::mapped_columns);
-  const Index rows = std::min(pass.points[1], tuning::point_rows);
-  const Index across = divide_up(pass.points[2], columns);
-  const Index down = divide_up(pass.points[1], rows);
-  const Index cost = cost_a_point * pass.channels.elements() * pass.slopes.size();
-  parallel_for(across * down * pass.points[0], columns * rows * cost, [&](Index tile, Index end) {
-    const std::unique_ptr<Reader> reader = pass.slopes.size() > 1
-                                               ? std::make_unique<SlopesReader>(pass, make_reader)
-                                               : make_reader(pass);
+      std::min(sizes[2], is_stored ? tuning::stored_columns : tuning::mapped_columns);
+  const Index strips = divide_up(sizes[2], columns);
+  const Index rows = sizes[0] * strips * sizes[1];
+  const Index cost = columns * cost_a_point * pass.channels.elements() * pass.slopes.size();
+  parallel_for(pass.items.count * rows, cost, [&](Index next, Index end) {
+    PointPass own = pass.item(next / rows);
+    const std::unique_ptr<Reader> reader = make_reader(own);
     InterruptMeter meter;
-    for (; tile < end; ++tile) {
-      const Place corner{tile / across / down, tile / across % down * rows,
-                         tile % across * columns};
-      const Index right = std::min(corner[2] + columns, pass.points[2]);
-      for (Index y = corner[1]; y < std::min(corner[1] + rows, pass.points[1]); ++y) {
-        for (Index x = corner[2]; x < right; x += tuning::point_batch)
-          reader->read({corner[0], y, x},
-                       static_cast<int>(std::min<Index>(right - x, tuning::point_batch)));
-        meter.add(columns * cost);
-      }
+    Index z = next % rows / sizes[1] / strips;
+    Index left = next / sizes[1] % strips * columns;
+    for (Index y = next % sizes[1];;) {
+      const Index right = std::min(left + columns, sizes[2]);
+      for (Index x = left; x < right; x += tuning::point_batch)
+        reader->read(z, y, x, static_cast<int>(std::min<Index>(right - x, tuning::point_batch)));
+      meter.add(cost);
+      if (++next == end) return;
+      if (++y < sizes[1]) continue;
+      y = 0;
+      left = right < sizes[2] ? right : 0;
+      if (left != 0 || ++z < sizes[0]) continue;
+      z = 0;
+      own.advance(pass.items, 1);
+      if (from.kind == Positions::Kind::listed)
+        own.follow(from.form->map(own.positions.rows[0].first, own.positions.rows[1].first));
+      reader->follow_item();
     }
   });
   return true;
+}
+
+/// The CPU also takes Lanczos in double, and its slopes.
+bool suits_lanczos(PointPass pass) {
+  pass.sums_in_double = false;
+  pass.slopes = {-1, 0};
+  return pass.suits_fitted_lanczos();
 }
 
 struct Job {
   const Kernels& kernels;
   const PointPass& pass;
 
-  bool has_reader =
-      kernels.point_reader != nullptr && (pass.suits_polynomial() || pass.suits_fitted_lanczos());
+  Index taps = static_cast<Index>(std::pow(pass.basis.taps, pass.rank));
+  bool has_reader = kernels.point_reader != nullptr && taps <= tuning::most_staged_taps &&
+                    (pass.suits_polynomial() || suits_lanczos(pass));
   Index channels = interleaved_channels(pass);
 };
 
 template <Fetch How>
 bool read_by(const Job& job) {
-  const auto taps = static_cast<Index>(std::pow(job.pass.basis.taps, job.pass.rank));
-  return read_points(job.pass, 2 + taps / 2,
+  return read_points(job.pass, 2 + job.taps / 2,
                      [&](const PointPass& pass) { return job.kernels.point_reader(pass, How); });
 }
 
@@ -106,9 +119,12 @@ constexpr Route<Job, bool> routes[] = {
     {"cpu/points/vectors",
      [](const Job& job) {
        const PointPass& pass = job.pass;
+       const auto runs_on = [&](int axis) {
+         return InteriorAxis(pass, axis).stride == job.channels * size_of(pass.in_type);
+       };
        return job.has_reader && !pass.sums_in_double && !pass.moves_bits &&
               job.channels <= tuning::most_quad_channels &&
-              InteriorAxis(pass, pass.rank - 1).stride == job.channels * size_of(pass.in_type);
+              (runs_on(pass.rank - 1) || (pass.rank <= 3 && job.channels == 1 && runs_on(0)));
      },
      read_by<Fetch::quads>},
     {"cpu/points/channels",
@@ -116,8 +132,8 @@ constexpr Route<Job, bool> routes[] = {
        return job.has_reader && !job.pass.moves_bits && job.channels > 2 && job.pass.rank <= 3;
      },
      read_by<Fetch::channels>},
-    {"cpu/points/gathers", [](const Job& job) { return job.has_reader && !job.pass.moves_bits; },
-     read_by<Fetch::gathers>},
+    {"cpu/points/staged", [](const Job& job) { return job.has_reader && !job.pass.moves_bits; },
+     read_by<Fetch::staged>},
     {"cpu/points/general", any_job,
      [](const Job& job) {
        return read_points(job.pass, Index{32} << job.pass.rank,
@@ -136,7 +152,8 @@ Index interleaved_channels(const PointPass& pass) {
   return is_packed && channel.extent <= tuning::most_interleaved_channels ? channel.extent : 1;
 }
 
-void write_point(const PointPass& pass, const Place& place, Range channels) {
+void write_point(const PointPass& pass, const Place& given, Range channels) {
+  const Place place = place_of(pass.points, given);
   Index taps = 1;
   for (int axis = 0; axis < pass.rank; ++axis) taps *= pass.basis.taps;
   for (Index channel = channels.begin; channel < channels.end; ++channel) {
@@ -146,17 +163,17 @@ void write_point(const PointPass& pass, const Place& place, Range channels) {
   }
 }
 
-void CpuBackend::run(const PointPass& pass, Stream stream) const {
-  if (pass.items.count > 1 || pass.positions.kind == Positions::Kind::listed) {
-    for (Index item = 0; item < pass.items.count; ++item) run(pass.item(item), stream);
-    return;
+void CpuBackend::run(const PointPass& pass, Stream /*stream*/) const {
+  // The channels that run on in memory are read together, wherever they are in the shape.
+  PointPass ordered = pass;
+  const int last = pass.channels.count - 1;
+  for (int axis = 0; axis < last && pass.basis.method != Method::texture && pass.fill_count == 0;
+       ++axis) {
+    if (pass.channels.dim[axis].in_stride != size_of(pass.in_type)) continue;
+    std::swap(ordered.channels.dim[axis], ordered.channels.dim[last]);
+    std::swap(ordered.sample_channels.dim[axis], ordered.sample_channels.dim[last]);
   }
-  if (pass.fill_count != 0) {
-    for (int channel = 0; channel < pass.fill_count; ++channel)
-      run(pass.with_one_fill(channel), stream);
-    return;
-  }
-  RouteLogs::note(route_for(routes, Job{kernels, pass}).first);
+  RouteLogs::note(route_for(routes, Job{kernels, ordered}).first);
 }
 
 Index CpuBackend::room_for_cells(Index data_bytes) const {

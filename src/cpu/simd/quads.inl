@@ -5,25 +5,26 @@ constexpr int quad_bytes = 16;
 using WordTag = hn::RebindToUnsigned<Tag<float>>;
 using Words = hn::Vec<WordTag>;
 
-/// The quads at every fourth of `offsets`, as many as fill a vector.
-template <class D>
-HWY_INLINE hn::Vec<D> load_every_fourth(D tag, const char* in, const Index* offsets) {
-  if constexpr (hn::MaxLanes(D()) <= 4) {
-    return hn::LoadU(tag, reinterpret_cast<const std::uint32_t*>(in + offsets[0]));
+/// The quads at every `Step`th of `offsets`, as many as fill a vector.
+template <int Step, class D>
+HWY_INLINE hn::Vec<D> load_every(D tag, const char* in, const Index* offsets) {
+  if constexpr (hn::MaxLanes(D()) <= Step) {
+    return hn::LoadU(tag, reinterpret_cast<const hn::TFromD<D>*>(in + offsets[0]));
   } else {
     const hn::Half<D> half;
-    return hn::Combine(tag, load_every_fourth(half, in, offsets + hn::MaxLanes(D()) / 2),
-                       load_every_fourth(half, in, offsets));
+    return hn::Combine(tag, load_every<Step>(half, in, offsets + hn::MaxLanes(D()) / 2),
+                       load_every<Step>(half, in, offsets));
   }
 }
 
 /// Lane l of `words[k]` becomes word k of the quad at `in + offsets[l]`.
 HWY_INLINE void load_quads(const char* in, const Index* offsets, Words* words) {
   const WordTag tag;
-  const Words a = load_every_fourth(tag, in, offsets);
-  const Words b = load_every_fourth(tag, in, offsets + 1);
-  const Words c = load_every_fourth(tag, in, offsets + 2);
-  const Words d = load_every_fourth(tag, in, offsets + 3);
+  asm volatile("" : "+r"(offsets));  // Loading them again beats keeping them in vector registers.
+  const Words a = load_every<4>(tag, in, offsets);
+  const Words b = load_every<4>(tag, in, offsets + 1);
+  const Words c = load_every<4>(tag, in, offsets + 2);
+  const Words d = load_every<4>(tag, in, offsets + 3);
   const Words low_ac = hn::InterleaveLower(tag, a, c);
   const Words low_bd = hn::InterleaveLower(tag, b, d);
   const Words high_ac = hn::InterleaveUpper(tag, a, c);
@@ -60,9 +61,15 @@ class Neighbours {
       const auto on_top = hn::BitCast(ints, hn::ShiftLeftSame(word, 32 - bits - shift));
       return hn::ConvertTo(Tag<float>(), hn::ShiftRight<32 - bits>(on_top));
     } else {
-      const Words mask = hn::Set(WordTag(), std::numeric_limits<In>::max());
-      const Words lowest = shift == 0 ? word : hn::ShiftRightSame(word, shift);
-      return hn::ConvertTo(Tag<float>(), hn::BitCast(ints, hn::And(lowest, mask)));
+      Words own = hn::And(word, hn::Set(WordTag(), std::numeric_limits<In>::max()));
+      if (shift + bits == 32) {
+        own = hn::ShiftRight<32 - bits>(word);
+      } else if (shift != 0) {
+        const Words places =
+            hn::And(hn::ShiftLeft<2>(hn::Iota(WordTag(), 0)), hn::Set(WordTag(), 12));
+        own = hn::TableLookupBytesOr0(word, places + hn::Set(WordTag(), 0x80808000U + shift / 8));
+      }
+      return hn::ConvertTo(Tag<float>(), hn::BitCast(ints, own));
     }
   }
 
@@ -70,4 +77,21 @@ class Neighbours {
   static constexpr int quads = (Count * sizeof(In) + quad_bytes - 1) / quad_bytes;
 
   Words words_[4 * quads];
+};
+
+template <>
+class Neighbours<double, 2> {
+ public:
+  HWY_INLINE Neighbours(const char* in, const Index* offsets)
+      : even_(load_every<2>(Tag<double>(), in, offsets)),
+        odd_(load_every<2>(Tag<double>(), in, offsets + 1)) {}
+
+  HWY_INLINE Vec<double> operator[](int sample) const {
+    return sample == 0 ? hn::InterleaveLower(Tag<double>(), even_, odd_)
+                       : hn::InterleaveUpper(Tag<double>(), even_, odd_);
+  }
+
+ private:
+  Vec<double> even_;
+  Vec<double> odd_;
 };
