@@ -140,6 +140,29 @@ TEST_P(Sources, UnevenNodesGiveThePortableValuesAndSlopes) {
   }
 }
 
+TEST_P(Sources, EvenStepsGiveThePortableBitsOnSamplesAndEnds) {
+  for (int seed = 0; seed < seeds(90) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const Index length = pick(random, 9, 40);
+    const double first = uniform(random, -5, 5) * pick(random, {0.0, 1.0, 1e4});
+    const double step = uniform(random, 0.1, 2) * pick(random, {-1, 1});
+    Reals at;
+    for (Index count = pick(random, 1, 600); count > 0; --count) {
+      const double place = static_cast<double>(length) * uniform(random, -0.1, 1.1);
+      at.push_back(first + step * (pick(random, 0, 20) == 0 ? std::round(2 * place) / 2 : place));
+    }
+    const Array points = make(seed % 2 == 0 ? float64 : float32, {1, std::ssize(at)}, at);
+    Options options = random_options(random, float32, 1);
+    options.radius = 3;
+    options.dtype.reset();
+    const Extent extent{first, first + step * static_cast<double>(length - 1)};
+    const Grid grid(noise(random, float32, {length}), {.extent = {extent}}, options);
+    const Array got = grid(copy_to(device(), points));
+    EXPECT_TRUE(same_bits(got, portable_result(points, got.dtype(), got.shape(), std::cref(grid))))
+        << seed;
+  }
+}
+
 TEST_P(Sources, AnOutputThatBypassesTheCacheHasTheBitsOfItsParts) {
   Random random(1);
   Array data = noise(random, float32, {3, 90, 100});

@@ -106,6 +106,8 @@ class BatchWindows : public Windows<Work> {
   HWY_INLINE void place_from_source() {
     const Positions::Kind kind = pass_.positions.kind;
     const bool is_row = !splits_.spans_rows;
+    // Several slopes are better off sharing what has been split.
+    const bool is_alone = !splits_.pass.has_slopes();
     if (splits_.has_floats) {
       kind == Positions::Kind::relative ? place_inside<FloatSource<Rank, true>, Rank>()
                                         : place_inside<FloatSource<Rank, false>, Rank>();
@@ -113,6 +115,10 @@ class BatchWindows : public Windows<Work> {
       place_line<Rank>();
     } else if (is_row && kind == Positions::Kind::projective && Rank == 2) {
       place_inside<ProjectiveSource<2>, 2>();
+    } else if (is_alone && EvenSource<Rank, float>::suits(pass_)) {
+      place_inside<EvenSource<Rank, float>, Rank>();
+    } else if (is_alone && EvenSource<Rank, double>::suits(pass_)) {
+      place_inside<EvenSource<Rank, double>, Rank>();
     } else {
       splits_.find_all();
       place_inside<SplitSource, Rank>();

@@ -53,9 +53,11 @@ template <class Make>
 bool read_points(const PointPass& pass, Index cost_a_point, Make make_reader) {
   const Positions& from = pass.positions;
   const Place sizes = joined_rows(pass);
-  const bool is_stored = from.has_rows() && std::abs(from.rows[0].strides[2]) < cache_line;
-  const Index columns =
-      std::min(sizes[2], is_stored ? tuning::stored_columns : tuning::mapped_columns);
+  Index columns = from.has_rows() ? tuning::stored_columns : tuning::mapped_columns;
+  // Coordinates in another order are transposed, a batch's columns at a time.
+  if (from.has_rows() && std::abs(from.rows[0].strides[2]) >= cache_line)
+    columns = tuning::point_batch;
+  columns = std::min(columns, sizes[2]);
   const Index strips = divide_up(sizes[2], columns);
   const Index rows = sizes[0] * strips * sizes[1];
   const Index cost = columns * cost_a_point * pass.channels.elements() * pass.slopes.size();
@@ -85,8 +87,10 @@ bool read_points(const PointPass& pass, Index cost_a_point, Make make_reader) {
   return true;
 }
 
-/// The CPU also takes Lanczos in double, and its slopes.
-bool suits_lanczos(PointPass pass) {
+/// Unlike a GPU's, they also take Lanczos in double and its slopes, and picks that could collide.
+bool suits_readers(PointPass pass) {
+  if (pass.in_type == pass.out_type) pass.nodata.can_collide = false;
+  if (pass.suits_polynomial()) return true;
   pass.sums_in_double = false;
   pass.slopes = {-1, 0};
   return pass.suits_fitted_lanczos();
@@ -97,8 +101,8 @@ struct Job {
   const PointPass& pass;
 
   Index taps = static_cast<Index>(std::pow(pass.basis.taps, pass.rank));
-  bool has_reader = kernels.point_reader != nullptr && taps <= tuning::most_staged_taps &&
-                    (pass.suits_polynomial() || suits_lanczos(pass));
+  bool has_reader =
+      kernels.point_reader != nullptr && taps <= tuning::most_staged_taps && suits_readers(pass);
   Index channels = interleaved_channels(pass);
 };
 
@@ -112,8 +116,7 @@ constexpr Route<Job, bool> routes[] = {
     {"cpu/points/nearest",
      [](const Job& job) {
        const PointPass& pass = job.pass;
-       return job.has_reader && pass.basis.picks && pass.in_type == pass.out_type &&
-              (pass.moves_bits || !pass.nodata.can_collide);
+       return job.has_reader && pass.basis.picks && pass.in_type == pass.out_type;
      },
      read_by<Fetch::picks>},
     {"cpu/points/vectors",

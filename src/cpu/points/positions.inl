@@ -144,6 +144,17 @@ inline void search_nodes(const LatticeAxis& along, const double* values, int cou
   }
 }
 
+/// More than a coordinate can lie from an end, and be taken for it.
+HWY_INLINE double end_margin(const LatticeAxis& along) {
+  const auto margin_of = [](double end, double residue, double rounding) {
+    return 2 * (rounding + std::fabs(residue)) + 0x1p-23 * std::fabs(end) + 0x1p-148;
+  };
+  const auto [first, last] = along.extent;
+  return std::max(margin_of(first, along.end_residues.first, along.end_roundings.first),
+                  margin_of(last, along.end_residues.last, along.end_roundings.last)) +
+         0x1p-40 * std::fabs(last - first);
+}
+
 /// `LatticeAxis::position_of`, and `scale_at` if there are nodes and `scales`.
 template <class Number, class Work>
 HWY_INLINE void locate(const LatticeAxis& axis, const double* values, int count,
@@ -167,14 +178,8 @@ HWY_INLINE void locate(const LatticeAxis& axis, const double* values, int count,
   const Tag<double> tag;
   const bool repeats = along.period != 0 || (along.nodes != nullptr &&
                                              boundaries::period(along.boundary, along.length) != 0);
-  const auto margin_of = [&](double end, double residue, double rounding) {
-    return 2 * (rounding + std::fabs(residue)) + 0x1p-22 * std::fabs(end) + 0x1p-148;
-  };
   const auto [first, last] = along.extent;
-  const double margin =
-      std::max(margin_of(first, along.end_residues.first, along.end_roundings.first),
-               margin_of(last, along.end_residues.last, along.end_roundings.last)) +
-      0x1p-40 * std::fabs(last - first);
+  const double margin = end_margin(along);
   const auto inner = hn::Set(tag, std::fabs(last - first) / 2 - margin);
   const auto outer = hn::Set(tag, repeats ? HUGE_VAL : std::fabs(last - first) / 2 + margin);
   const auto middle = hn::Set(tag, first / 2 + last / 2);

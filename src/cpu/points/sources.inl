@@ -170,6 +170,84 @@ class FloatSource {
   Index at_ = 0;
 };
 
+/// `points::split` of two vectors of doubles. It is not sure of those within `margin` of a sample,
+/// nor if it `rounds` of those that come out halfway.
+HWY_INLINE SplitLanes split_doubles(Vec<double> lower, Vec<double> upper, float margin,
+                                    bool rounds) {
+  const Tag<float> tag;
+  const Tag<Whole<float>> ints;
+  const hn::Half<Tag<float>> half;
+  const hn::Half<Tag<Whole<float>>> half_ints;
+  const auto fraction = hn::Combine(tag, hn::DemoteTo(half, upper - hn::Floor(upper)),
+                                    hn::DemoteTo(half, lower - hn::Floor(lower)));
+  const auto index = hn::Combine(ints, hn::DemoteTo(half_ints, hn::Floor(upper)),
+                                 hn::DemoteTo(half_ints, hn::Floor(lower)));
+  const auto off_middle = hn::Abs(fraction - hn::Set(tag, 0.5F));
+  auto is_sure = hn::Lt(off_middle, hn::Set(tag, 0.5F - margin));
+  if (rounds) is_sure = hn::AndNot(off_middle == hn::Zero(tag), is_sure);
+  return split_lanes(index, fraction, is_sure);
+}
+
+/// `LatticeAxis::position_of` on even steps, for coordinates that lie side by side.
+template <int Rank, class Number>
+class EvenSource {
+ public:
+  static bool suits(const PointPass& pass) {
+    bool all = pass.positions.kind == Positions::Kind::stored;
+    for (int axis = 0; axis < Rank; ++axis) {
+      const CoordinateRow& row = pass.positions.rows[axis];
+      const LatticeAxis& along = pass.lattice.axes[axis];
+      all = all && row.dtype == dtype_of<Number>() && !row.byte_swapped &&
+            row.strides[2] == sizeof(Number) && along.nodes == nullptr && along.period == 0 &&
+            along.end_residues.first == 0 && margin_of(along) < 0x1p-9F;
+    }
+    return all;
+  }
+
+  HWY_INLINE explicit EvenSource(const Splits<float>& splits)
+      : last_(splits.count - lanes<float>), rounds_(splits.rounds()) {
+    for (int axis = 0; axis < Rank; ++axis) {
+      const LatticeAxis& along = splits.pass.lattice.axes[axis];
+      rows_[axis] =
+          reinterpret_cast<const Number*>(splits.pass.positions.rows[axis].at(splits.first));
+      firsts_[axis] = along.scale == 0 ? 0 : along.extent.first;
+      scales_[axis] = along.scale == 0 ? 1 : along.scale;
+      margins_[axis] = margin_of(along);
+    }
+  }
+
+  HWY_INLINE SplitLanes split(int axis) const {
+    const Tag<double> tag;
+    const Number* const own = rows_[axis] + at_;
+    prefetch(reinterpret_cast<const char*>(own) + tuning::coordinates_ahead,
+             lanes<float> * sizeof(Number));
+    const auto position = [&](int part) HWY_ATTR {
+      // A vector that ends past the last point is left to `Splits`.
+      if (HWY_UNLIKELY(at_ > last_)) return hn::NaN(tag);
+      return (load_doubles(own + part * lanes<double>) - hn::Set(tag, firsts_[axis])) *
+             hn::Set(tag, scales_[axis]);
+    };
+    return split_doubles(position(0), position(1), margins_[axis], rounds_);
+  }
+
+  HWY_INLINE void advance() { at_ += lanes<float>; }
+
+ private:
+  /// How far from a sample a position may be moved onto it.
+  static float margin_of(const LatticeAxis& along) {
+    if (along.scale == 0) return -1;
+    return static_cast<float>(along.slack + end_margin(along) * std::fabs(along.scale)) + 0x1p-23F;
+  }
+
+  const Number* rows_[Rank];
+  double firsts_[Rank];
+  double scales_[Rank];
+  float margins_[Rank];
+  int at_ = 0;
+  int last_;
+  bool rounds_;
+};
+
 /// `PointMap::mapped` along a row, for points in front that are not snapped to a sample. It keeps
 /// the positions in `Splits::rests`, which nothing else then needs.
 template <int Rank>
@@ -201,20 +279,9 @@ class ProjectiveSource {
   }
 
   HWY_INLINE SplitLanes split(int axis) const {
-    const Tag<float> tag;
-    const Tag<Whole<float>> ints;
-    const hn::Half<Tag<float>> half;
-    const hn::Half<Tag<Whole<float>>> half_ints;
-    const auto lower = hn::Load(wide, splits_.rests[axis] + at_);
-    const auto upper = hn::Load(wide, splits_.rests[axis] + at_ + lanes<double>);
-    const auto fraction = hn::Combine(tag, hn::DemoteTo(half, upper - hn::Floor(upper)),
-                                      hn::DemoteTo(half, lower - hn::Floor(lower)));
-    const auto index = hn::Combine(ints, hn::DemoteTo(half_ints, hn::Floor(upper)),
-                                   hn::DemoteTo(half_ints, hn::Floor(lower)));
-    const auto off_middle = hn::Abs(fraction - hn::Set(tag, 0.5F));
-    auto is_sure = hn::Lt(off_middle, hn::Set(tag, 0.5F - margin_));
-    if (rounds_) is_sure = hn::AndNot(off_middle == hn::Zero(tag), is_sure);
-    return split_lanes(index, fraction, is_sure);
+    const double* const own = splits_.rests[axis] + at_;
+    return split_doubles(hn::Load(wide, own), hn::Load(wide, own + lanes<double>), margin_,
+                         rounds_);
   }
 
   HWY_INLINE void advance() { at_ += lanes<float>; }

@@ -73,9 +73,9 @@ struct Totals {
 template <class Work>
 HWY_INLINE Vec<double> load_doubles(const Work* from) {
   if constexpr (std::is_same_v<Work, double>) {
-    return hn::Load(Tag<double>(), from);
+    return hn::LoadU(Tag<double>(), from);
   } else {
-    return hn::PromoteTo(Tag<double>(), hn::Load(hn::Rebind<Work, Tag<double>>(), from));
+    return hn::PromoteTo(Tag<double>(), hn::LoadU(hn::Rebind<Work, Tag<double>>(), from));
   }
 }
 

@@ -64,8 +64,8 @@ class Gatherer {
         widen_run_(widen_run_for<Work>(dtype)) {}
 
   /// `count` is a whole number of vectors.
-  HWY_NOINLINE void read(const char* in, const Index* offsets, int count, Index channels,
-                         Work* to) {
+  HWY_NOINLINE HWY_FLATTEN void read(const char* in, const Index* offsets, int count,
+                                     Index channels, Work* to) {
     const Index total = count * channels;
     if (!is_work_ && std::ssize(stored_) < total * size_) stored_.resize(total * size_);
     copy_pieces([=](int point) { return in + offsets[point]; }, count, channels * size_,
