@@ -16,12 +16,13 @@ void make_view(View* view, std::uintptr_t address, std::string_view dtype, const
 
 void make_options(Options* options, std::string_view method,
                   const std::vector<std::string>& boundaries, nb::handle fill, nb::handle nodata,
-                  const std::optional<std::string>& dtype, double a, int radius) {
+                  const std::optional<std::string>& dtype, double a, int radius, double min_valid) {
   new (options) Options{.method = parse_method(method),
                         .fill = scalar_of(fill),
                         .nodata = scalar_of(nodata),
                         .a = a,
-                        .radius = radius};
+                        .radius = radius,
+                        .min_valid = min_valid};
   for (const std::string& name : boundaries) options->boundary.push_back(parse_boundary(name));
   if (dtype) options->dtype = parse_dtype(*dtype);
 }
@@ -51,7 +52,7 @@ void bind_common(nb::module_& module) {
       });
   nb::class_<Options>(module, "Options")
       .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-           nb::arg().none(), nb::arg(), nb::arg());
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
 
   module.def("strides_like",
              [](const View& like, const Shape& shape) { return strides_like(like, shape, 1); });

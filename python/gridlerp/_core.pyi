@@ -71,6 +71,7 @@ class Options:
         dtype: str | None,
         a: float,
         radius: int,
+        min_valid: float,
         /,
     ) -> None: ...
 

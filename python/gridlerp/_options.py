@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     dtype: the result's type. Integers round half to even and saturate.
     a: for "cubic"; -0.5 by default, and -0.75 matches OpenCV and PyTorch.
     radius: for "lanczos"; 2 to 8, by default 3.
+    min_valid: for a shrink with `nodata`, the share of an output's footprint that must be valid.
     """
 
     method: Method
@@ -41,6 +42,7 @@ class Options(TypedDict, total=False):
     dtype: Any
     a: float
     radius: int
+    min_valid: float
 
 
 def _scalar(value: Any, name: str) -> Any:
@@ -189,4 +191,5 @@ def native_options(options: Options) -> _core.Options:
         _dtype_name(options.get("dtype")),
         _real(options["a"], "a") if "a" in options else -0.5,
         small(options["radius"], "radius") if "radius" in options else 3,
+        _real(options["min_valid"], "min_valid") if "min_valid" in options else 0.0,
     )

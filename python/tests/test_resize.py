@@ -159,3 +159,27 @@ def test_shrinking_a_coast_takes_the_mean_of_the_land(library):
     cells = np.ma.masked_invalid(heights_with_voids(np.nan)).reshape(50, 4, 260, 2)
     got = gl.resize(library.give(heights_with_voids(-9999)), (50, 260), method="area", nodata=-9999)
     np.testing.assert_allclose(library.take(got), cells.mean((1, 3)).filled(-9999), rtol=1e-6)
+
+
+@pytest.mark.parametrize("share", [0.25, 0.5, 0.8, 1])
+def test_a_cell_with_too_little_land_is_missing(library, share):
+    cells = np.ma.masked_invalid(heights_with_voids(np.nan)).reshape(50, 4, 260, 2)
+    means = np.where(cells.count((1, 3)) >= 8 * share, cells.mean((1, 3)).filled(-9999), -9999)
+    heights = library.give(heights_with_voids(-9999))
+    got = gl.resize(heights, (50, 260), method="area", nodata=-9999, min_valid=share)
+    np.testing.assert_allclose(library.take(got), means, rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["linear", "cubic", "spline"])
+def test_a_footprint_is_weighed_by_the_widened_triangle(library, method):
+    heights = heights_with_voids(np.nan)
+    options = {"method": method, "nodata": np.nan}
+    valid = gl.resize(np.isfinite(heights).astype("f8"), (47, 111))
+    means = library.take(gl.resize(library.give(heights), (47, 111), **options))
+    got = library.take(gl.resize(library.give(heights), (47, 111), min_valid=0.7, **options))
+    np.testing.assert_array_equal(got, np.where(valid >= 0.7, means, np.nan))
+
+
+def test_min_valid_leaves_an_enlargement_alone():
+    got = gl.resize([2.0, -9], 5, align="corners", nodata=-9, min_valid=1)
+    np.testing.assert_array_equal(got, [2, 2, -9, -9, -9])

@@ -19,6 +19,14 @@ namespace {
 constexpr double longest_short_window = 8;
 /// An axis whose tables would take more is long, and they are made a stretch at a time.
 constexpr double most_table_bytes = 56 << 20;
+/// Uploading them on each call is so slow that a GPU holds on to more, as the plan cache does.
+constexpr double most_gpu_table_bytes = 256 << 20;
+/// A stretch that is used once stays in the cache while it is made, or else is worth an upload.
+constexpr Index passing_weights = 1 << 14;
+constexpr Index passing_gpu_weights = 1 << 19;
+
+/// Where the weights of a long axis come from.
+enum class Way { whole_table, repeated, formula, passing };
 
 /// One pass: of one addressed axis, or of two at once. They go by their number among the addressed.
 struct Step {
@@ -77,6 +85,56 @@ struct Resizer::State {
   /// The plan's long axis, unless its whole tables have been made after all.
   std::optional<int> long_number() const { return has_whole_ ? std::nullopt : long_number_; }
 
+  /// Tables that are small beside the `bytes` of the data serve enough lines to be worth keeping.
+  Way way_for(Device device, double bytes, Stream stream) const {
+    if (!long_number_) return Way::whole_table;
+    const Formula formula{steps_of(*long_number_, options.method), Kernel(options, true), {}};
+    const bool repeats = LongAxis::repeats(formula.steps, formula.kernel);
+    const double whole = table_bytes(*long_number_);
+    const bool outgrows = whole > bytes || (is_prepared_ && device.is_cuda());
+    const bool has_formula =
+        formula.is_flat() ||
+        (!repeats && formula.steps.taps(formula.kernel) <= Formula::most_taps &&
+         formula.steps.interior(formula.kernel.radius).size() > 0);
+    if (device.is_cuda() && outgrows && has_formula && filter_axes.size() == 1 && !options.nodata)
+      return Way::formula;
+    if (repeats) return Way::repeated;
+    const bool keeps = device.is_cuda() &&
+                       (whole <= most_gpu_table_bytes || backend_of(device).is_capturing(stream));
+    return outgrows && !keeps && !has_whole_ ? Way::passing : Way::whole_table;
+  }
+
+  void prepare(Device device) const {
+    const Way way = way_for(device, 0, nullptr);
+    if (way == Way::formula) is_prepared_ = true;
+    for (const bool in_double : {false, true}) {
+      if (way == Way::whole_table || way == Way::passing) {
+        passes(in_double).prepare(device);
+        continue;
+      }
+      for (const Stretch& stretch : stretches(way, in_double)) stretch.passes->prepare(device);
+    }
+  }
+
+  void apply(const ConstView& data, const View& out, Stream stream) const {
+    const bool in_double = types_need_double(data.dtype, out.dtype);
+    const Way way = way_for(
+        data.device, static_cast<double>(data.shape.elements() * size_of(data.dtype)), stream);
+    if (way == Way::whole_table) return passes(in_double).apply(data, out, filter_axes, stream);
+    check_output_dtype(data.dtype, out.dtype, options);
+    const auto apart = [&](const ConstView& read, const View& written) {
+      const auto run = [&](const Stretch& stretch) {
+        stretch.apply(read, written, filter_axes, filter_axes[long_place()], stream);
+      };
+      if (way == Way::passing) {
+        return long_axis(in_double).for_each(
+            data.device.is_cuda() ? passing_gpu_weights : passing_weights, run);
+      }
+      std::ranges::for_each(stretches(way, in_double), run);
+    };
+    overlap(data, out) ? run_through_copy(data, out, filter_axes, stream, apart) : apart(data, out);
+  }
+
   /// About those of one axis, with the copies that the back ends make.
   double table_bytes(int number) const {
     const Steps along = steps_of(number, options.method);
@@ -87,19 +145,30 @@ struct Resizer::State {
   LongAxis long_axis(bool in_double) const {
     in_double = has_long_spline(in_double);
     const int number = long_number_.value();
-    LongAxis axis{short_filters(in_double), long_place(), steps_of(number, options.method),
-                  Kernel(options, true).radius, [this, number, in_double](Range outputs) {
-                    return filter_of(number, in_double, outputs, 0);
+    LongAxis axis{options,
+                  short_filters(in_double),
+                  long_place(),
+                  steps_of(number, options.method),
+                  Kernel(options, in_double || extension_grows(boundary_of(number), from[number])),
+                  [this, number, in_double](Range outputs, double largest) {
+                    return filter_of(number, in_double, outputs, largest);
                   }};
-    const double largest =
-        largest_weight_.get(in_double ? 1 : 0, [&] { return axis.largest_at_ends(); });
-    axis.make = [this, number, in_double, largest](Range outputs) {
-      return filter_of(number, in_double, outputs, largest);
-    };
+    axis.largest = largest_weight_.get(in_double ? 1 : 0, [&] { return axis.largest_at_ends(); });
     return axis;
   }
 
  private:
+  const std::vector<Stretch>& stretches(Way way, bool in_double) const {
+    return stretches_.get(2 * static_cast<int>(way) + (has_long_spline(in_double) ? 1 : 0), [&] {
+      const LongAxis axis = long_axis(in_double);
+      return way == Way::formula ? axis.by_formula(boundary_of(*long_number_)) : axis.repeated();
+    });
+  }
+
+  Boundary boundary_of(int number) const {
+    return options.boundary.along(number, steps_of(number, options.method).usual_boundary);
+  }
+
   double growth_of(int number) const {
     return static_cast<double>(to[number]) / static_cast<double>(std::max<Index>(from[number], 1));
   }
@@ -191,8 +260,7 @@ struct Resizer::State {
       if (number == innermost_) return table;
       return align_blocks(std::move(table));
     };
-    Filter filter = make_filter(options, options.boundary.along(number, along.usual_boundary),
-                                from[number], in_double, along.stretched, make);
+    Filter filter = make_filter(options, boundary_of(number), from[number], in_double, along.stretched, make);
     filter.fuses_with_next = std::ranges::any_of(steps, [&](const Step& step) {
       return step.numbers.size() == 2 && step.numbers[0] == number;
     });
@@ -204,7 +272,10 @@ struct Resizer::State {
   LazyMap<std::vector<Filter>> short_filters_;
   LazyMap<double> largest_weight_;
   LazyMap<std::unique_ptr<const Separable>> passes_;
+  LazyMap<std::vector<Stretch>> stretches_;
   mutable std::atomic<bool> has_whole_ = false;
+  /// With a formula, to which it then keeps whatever the data is.
+  mutable std::atomic<bool> is_prepared_ = false;
 };
 
 Resizer::Resizer(const Shape& data, const Shape& shape, const Options& options,
@@ -218,7 +289,7 @@ void Resizer::prepare(Device device) const {
   if (state_->options.method == Method::texture)
     return backend_of(device).prepare_points(Method::texture);
   if (std::ranges::count(state_->to, 0) != 0) return;
-  for (const bool in_double : {false, true}) state_->passes(in_double).prepare(device);
+  state_->prepare(device);
 }
 
 const std::vector<int>& Resizer::axes() const& {
@@ -262,15 +333,7 @@ void Resizer::operator()(const ConstView& data, const View& out, Stream stream) 
     return resize_by_texture(data, out, state_->options, state_->how, stream);
   }
   if (out.shape.elements() == 0) return Separable({}, state_->options).apply(data, out, {}, stream);
-  const bool in_double = types_need_double(data.dtype, out.dtype);
-  // Tables that are small beside the arrays serve enough lines to be worth keeping.
-  const auto bytes = static_cast<double>(data.shape.elements() * size_of(data.dtype));
-  const std::optional<int> number = state_->long_number();
-  if (number && !data.device.is_cuda() && state_->table_bytes(*number) > bytes &&
-      !overlap(data, out)) {
-    return state_->long_axis(in_double).apply(state_->options, data, out, state_->filter_axes);
-  }
-  state_->passes(in_double).apply(data, out, state_->filter_axes, stream);
+  state_->apply(data, out, stream);
 }
 
 Part Resizer::part(const std::vector<Range>& outputs, DType data) const {

@@ -67,6 +67,23 @@ int AxisPass::merge_channels() {
   return static_cast<int>(run.extent);
 }
 
+Index PlanePass::take_lines_as_rows() {
+  channels = merge_channels();
+  const Dim run = lines.innermost();
+  lines.drop_innermost();
+  in_row_stride = run.in_stride;
+  out_row_stride = run.out_stride;
+  return run.extent;
+}
+
+Index PlanePass::take_lines_as_columns() {
+  const Dim run = lines.innermost();
+  lines.drop_innermost();
+  in_row_stride = std::exchange(in_stride, run.in_stride);
+  out_row_stride = std::exchange(out_stride, run.out_stride);
+  return run.extent;
+}
+
 void PlanePass::split_channels() {
   lines.add({channels, in_stride, out_stride});
   in_stride *= channels;

@@ -31,6 +31,9 @@ struct PlanePass : AxisPass {
   /// Whether x is summed before y.
   bool along_rows_first = true;
 
+  /// Each makes planes of a pass of lines, and returns how many lines lie in one.
+  Index take_lines_as_rows();
+  Index take_lines_as_columns();
   /// Makes each channel a plane of its own.
   void split_channels();
   /// The bytes that the input spans, counted from `in`.

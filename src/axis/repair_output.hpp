@@ -18,7 +18,7 @@ auto with_repair_rank(const RepairView& view, Use use) {
 }
 
 template <int Rank>
-GRIDLERP_HD int rank_of(const RepairView& view) {
+GRIDLERP_HD int rank_of(const RepairRules& view) {
   return Rank == max_rank ? view.rank : Rank;
 }
 
@@ -60,16 +60,17 @@ struct OutputPlace {
 };
 
 /// Writes the result of an output that nothing vouches for.
-GRIDLERP_HD void mark_missing(const RepairView& view, char* out) {
+GRIDLERP_HD void mark_missing(const RepairRules& view, char* out) {
   store_fill(view.out_type, view.nodata.result.real, out);
   if (view.nodata.in_results.is_complex)
     store_fill(view.out_type, view.nodata.result.imaginary, out + size_of(view.out_type));
 }
 
-template <int Rank>
+/// `View` has the rules and the axes.
+template <int Rank, class View = RepairView>
 class OutputRepair {
  public:
-  GRIDLERP_HD OutputRepair(const RepairView& view, const OutputPlace<Rank>& place)
+  GRIDLERP_HD OutputRepair(const View& view, const OutputPlace<Rank>& place)
       : view_(view), place_(place) {}
 
   /// Redoes an output that is spoiled and vouched for. If it `stands`, it is neither, but has come
@@ -81,7 +82,8 @@ class OutputRepair {
     for (int part = stands ? last_part : 0; part <= last_part && !(stands && moves_one_way());
          ++part) {
       const ValidMean sum = sum_of(stands ? &RepairAxis::summed : &RepairAxis::fallback, part);
-      if (!stands && !sum.has_value) return mark_missing(view_, place_.out);
+      if (!stands && (!sum.has_value || view_.is_scant(sum)))
+        return mark_missing(view_, place_.out);
       value = sum.value();
       if (!stands)
         store_narrowed(view_.out_type, value, fill_of(part),
@@ -90,13 +92,19 @@ class OutputRepair {
     if (stands || view_.collisions.sums.may_hold(value)) view_.nodata.keep_valid(place_.out, value);
   }
 
+  /// Whether any tap that was summed is missing.
+  GRIDLERP_HD bool is_spoiled() const { return !sum_of(&RepairAxis::summed, 0).is_whole; }
+
   /// `run(false)`, unrolled for the usual output of a view that `has_pairs`: its taps lie inside,
   /// none is negative, and it cannot be a mark. Returns false, having written nothing, for others.
+  /// Unless it `IsVouched` for already, it may turn out to be missing.
+  template <bool IsVouched = true>
   GRIDLERP_HD bool try_pairs() const {
     constexpr int taps = 1 << Rank;
     const char* elements[taps] = {place_.in};
     double weights[taps] = {1};
     bool is_usual = !reads_fill(&RepairAxis::fallback);
+    unsigned vouching = ~0U;
     GRIDLERP_ALWAYS_UNROLL
     for (int number = 0; number < Rank; ++number) {
       const RepairAxis& axis = view_.axes[number];
@@ -104,6 +112,13 @@ class OutputRepair {
       const Index first = axis.fallback.first[output];
       const double pair[2] = {axis.fallback.weight(output, 0), axis.fallback.weight(output, 1)};
       is_usual = is_usual && first >= 0 && first + 1 < axis.length && pair[0] >= 0 && pair[1] >= 0;
+      if (!IsVouched && axis.nearest != nullptr) {
+        // The taps that are the second of this axis's pair.
+        const unsigned seconds = ~0U / ((1U << (1 << (Rank - 1 - number))) + 1)
+                                 << (1 << (Rank - 1 - number));
+        const Index nearest = axis.nearest[output];
+        vouching &= (nearest == first ? ~seconds : 0) | (nearest == first + 1 ? seconds : 0);
+      }
       GRIDLERP_ALWAYS_UNROLL
       for (int tap = taps - 1; tap >= 0; --tap) {
         if (tap >= 2 << number) continue;
@@ -117,17 +132,24 @@ class OutputRepair {
     unsigned used = 0;
     GRIDLERP_ALWAYS_UNROLL
     for (int tap = 0; tap < taps; ++tap) used |= (weights[tap] > 0 ? 1U : 0U) << tap;
+    bool is_missing = false;
     // Known beforehand, it leaves the compiler only one of the two sums to make.
     const auto mean_if = [&](bool is_whole) {
       ValidMean sum;
       if (!is_whole) sum.add_missing();
       GRIDLERP_ALWAYS_UNROLL
       for (int tap = 0; tap < taps; ++tap) {
-        if (((used & ~missing) >> tap & 1U) != 0) sum.add(weights[tap], samples[tap], true, true);
+        if (((used & ~missing) >> tap & 1U) != 0)
+          sum.add(weights[tap], samples[tap], true, (vouching >> tap & 1U) != 0);
       }
+      is_missing = (!IsVouched && !sum.has_value) || view_.is_scant(sum);
       return sum.value();
     };
     const double mean = (used & missing) == 0 ? mean_if(true) : mean_if(false);
+    if (is_missing) {
+      store_fill(view_.out_type, view_.nodata.result.real, place_.out);
+      return true;
+    }
     if (view_.collisions.sums.may_hold(mean)) return false;
     store_narrowed(view_.out_type, mean, view_.fill, place_.out);
     return true;
@@ -270,7 +292,7 @@ class OutputRepair {
     return sum;
   }
 
-  const RepairView& view_;
+  const View& view_;
   OutputPlace<Rank> place_;
   mutable InterruptMeter meter_;
 };

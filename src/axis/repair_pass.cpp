@@ -158,7 +158,7 @@ std::vector<Spread> spreads_of(std::vector<Side> rows, Index words) {
 }  // namespace
 
 RepairPass::RepairPass(const ConstView& in, const View& out, std::span<const Filter> filters,
-                       std::span<const int> axes, const ComplexFill& fill, const Nodata& nodata)
+                       std::span<const int> axes, const ComplexFill& fill, const Nodata& nodata, double min_valid)
     : device(in.device) {
   view.in = static_cast<const char*>(in.data);
   view.out = static_cast<char*>(out.data);
@@ -169,6 +169,9 @@ RepairPass::RepairPass(const ConstView& in, const View& out, std::span<const Fil
   view.imaginary_fill = fill.imaginary;
   view.nodata = nodata;
   if (!filters[0].fallback) mark_with_nan(view.nodata, view.out_type);
+  // A share that is short only by the rounding of its weights will do, but no part of the whole.
+  if (std::ranges::any_of(filters, [](const Filter& filter) { return !filter.nearest; }))
+    view.least_weight = min_valid == 1 ? HUGE_VAL : min_valid * (1 - 0x1p-40);
   view.rank = static_cast<int>(filters.size());
   view.is_plain = !in.byte_swapped && !is_complex(in.dtype);
   view.has_pairs = view.is_plain && view.rank <= 3;

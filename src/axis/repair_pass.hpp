@@ -8,11 +8,13 @@
 //   4. Mend the outputs: only those on a coast, between valid and missing samples, take a sum.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "axis/filter.hpp"
 #include "axis/pass.hpp"
 #include "base/integer.hpp"
+#include "gridlerp/math/missing.hpp"
 
 namespace gridlerp {
 
@@ -95,11 +97,13 @@ struct Collisions {
   }
 };
 
-/// What every step reads, in the memory of either back end.
-struct RepairView : Operands {
+/// What becomes of an output, whatever its taps are.
+struct RepairRules : Operands {
   Fill imaginary_fill;
   Nodata nodata;
   Collisions collisions;
+  /// A mean whose valid samples have less weight is missing.
+  double least_weight = 0;
   /// Whether some outputs are spoiled even if no sample is missing.
   bool reads_missing_fill = false;
   /// Whether the samples are real and in the host's byte order.
@@ -107,6 +111,14 @@ struct RepairView : Operands {
   /// Whether they are that, and fall back on two taps along each of up to three axes.
   bool has_pairs = false;
   int rank = 0;
+
+  GRIDLERP_HD bool is_scant(const ValidMean& sum) const {
+    return !sum.is_whole && sum.weights.value() < least_weight;
+  }
+};
+
+/// What every step reads, in the memory of either back end.
+struct RepairView : RepairRules {
   /// In the array's order, which is that of the sums.
   RepairAxis axes[max_rank];
   RepairColumns columns;
@@ -119,7 +131,8 @@ struct RepairView : Operands {
 struct RepairPass {
   /// `axes` has that of each filter.
   RepairPass(const ConstView& in, const View& out, std::span<const Filter> filters,
-             std::span<const int> axes, const ComplexFill& fill, const Nodata& nodata);
+             std::span<const int> axes, const ComplexFill& fill, const Nodata& nodata,
+             double min_valid);
 
   RepairView view;
   Device device;
@@ -130,6 +143,17 @@ struct RepairPass {
   static constexpr Index header_bytes = 64;
   std::array<Index, 2> buffers{};
   Index scratch_bytes = 0;
+
+  /// The call's only pass. Along a single axis, that is `x` and the pass is not yet of planes.
+  struct Sums {
+    PlanePass pass;
+    const Filter* y;
+    const Filter* x;
+    /// Whether x comes after y among the array's axes.
+    bool x_is_last;
+  };
+  /// Asks a GPU to make these at the same reading. It may decline, with a launch that has no `run`.
+  std::optional<Sums> sums;
 };
 
 }  // namespace gridlerp

@@ -26,13 +26,19 @@ class Planner {
         sums_need_double(in.dtype, out.dtype, options, roughness),
         options.basis().picks && must_move_bits(real_part(in.dtype), real_part(out.dtype)),
         resolve_fill(options, out.dtype)};
+    std::optional<RepairPass> repair;
+    if (options.nodata) {
+      repair.emplace(in, out, filters, axes, arithmetic_.fill, Nodata(options, in.dtype, out.dtype),
+                     options.min_valid);
+      if (in.device.is_cuda() && try_at_once(*repair)) return;
+    }
     Slot from = given_[0];
     for (std::size_t first = 0; first < filters.size();) {
       first +=
           filters[first].fuses_with_next && try_plane(first, from) ? 2 : add_lines(first, from);
     }
     if (filters.size() > 1) restore_fill();
-    if (options.nodata) repair({options, in.dtype, out.dtype});
+    if (repair) schedule.add(backend_.plan(*repair), repair->view, given_[0], given_[1]);
   }
 
   Schedule schedule;
@@ -98,10 +104,29 @@ class Planner {
     }
   }
 
-  void repair(const Nodata& nodata) {
+  /// The sums and their repair in one launch.
+  bool try_at_once(RepairPass repair) {
     const auto& [in, out] = given_;
-    const RepairPass pass(in.view, out.view, filters_, axes_, arithmetic_.fill, nodata);
-    schedule.add(backend_.plan(pass), pass.view, in, out);
+    if (filters_.size() == 1) {
+      repair.sums = {
+          {describe_passes(filters_[0].table(), in.view, out.view, axes_[0], arithmetic_).pass[0]},
+          nullptr,
+          filters_.data(),
+          true};
+    } else if (filters_.size() == 2 && filters_[0].fuses_with_next) {
+      const PlanePasses passes =
+          describe_passes({&filters_[0].table(), &filters_[1].table()}, in.view, out.view,
+                          {axes_[0], axes_[1]}, arithmetic_);
+      repair.sums = {passes.pass[0], &filters_[1 - passes.x], &filters_[passes.x],
+                     axes_[passes.x] > axes_[1 - passes.x]};
+    } else {
+      return false;
+    }
+    Launch launch = backend_.plan(repair);
+    if (!launch.run) return false;
+    schedule.add(std::move(launch), repair.view, in, out);
+    if (filters_.size() > 1 && !repair.view.nodata.fill_is_missing) restore_fill();
+    return true;
   }
 
   std::span<const Filter> filters_;

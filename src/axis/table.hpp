@@ -1,6 +1,7 @@
 // The weight table: all that the back ends know of a method, a boundary and a map.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "gridlerp/types/shape.hpp"
 
 namespace gridlerp {
+
+struct Formula;
 
 /// Up to here a double holds every sample's number, and the halves between.
 constexpr Index longest_axis = Index{1} << 52;
@@ -45,6 +48,8 @@ struct AxisTable {
   /// Each of the `repeats` has the weights of the output `period` before it. There may be others.
   Range repeats;
   Index period = 0;
+  /// Only for a GPU. It then stands for the outputs, of which the table lists none.
+  std::shared_ptr<const Formula> formula;
 
   static constexpr Index no_pick = -1;
 

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "base/memory.hpp"
-#include "gridlerp/math/sums.hpp"
 #include "gridlerp/types/message.hpp"
 
 namespace gridlerp {
@@ -15,13 +14,6 @@ namespace {
 constexpr Index batch = 1024;
 
 }  // namespace
-
-void normalize(std::span<double> weights) {
-  sums::Total<double> total;
-  for (const double weight : weights) total.add(weight);
-  const double sum = total.value();
-  for (double& weight : weights) weight /= sum;
-}
 
 TableBuilder::TableBuilder(Index length, Index taps, Index outputs, Boundary boundary,
                            const Kernel& kernel)
@@ -61,8 +53,8 @@ void TableBuilder::add_interpolated(Index index, double fraction) {
   const int below = kernel_.radius - 1;
   const auto measure = [&](double* distances) {
     for (int tap = 0; tap <= below; ++tap) {
-      distances[below - tap] = tap + fraction;
-      distances[below + 1 + tap] = tap + 1 - fraction;
+      distances[below - tap] = distance_of(below - tap, kernel_.radius, fraction);
+      distances[below + 1 + tap] = distance_of(below + 1 + tap, kernel_.radius, fraction);
     }
   };
   if (is_inside(index - below)) {

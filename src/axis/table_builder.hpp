@@ -2,6 +2,7 @@
 #pragma once
 
 #include "axis/table.hpp"
+#include "axis/window.hpp"
 #include "base/interrupt.hpp"
 
 namespace gridlerp {
@@ -55,8 +56,5 @@ class TableBuilder {
   std::vector<double> weights_;
   std::vector<long double> folded_;
 };
-
-/// Scales `weights` so that they sum to 1.
-void normalize(std::span<double> weights);
 
 }  // namespace gridlerp

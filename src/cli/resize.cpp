@@ -123,6 +123,11 @@ void add_resize(Command& program) {
   command.option("--align", "NAME", "centers (the default), corners or origin",
                  [&](const auto& text) { given.align = parse_align(text); });
   command.flag("--no-antialias", "When shrinking, do not stretch the kernel", given.no_antialias);
+  command.option("--min-valid", "SHARE",
+                 "When shrinking, an output is missing if less than this, 0 to 1, is valid",
+                 [&](const auto& text) {
+                   given.options.min_valid = static_cast<double>(parse_real(text, "--min-valid"));
+                 });
   add_file_arguments(command, given);
 }
 

@@ -1,4 +1,5 @@
 // Chooses the kernel that applies a weight table.
+#include "axis/steps.hpp"
 #include "base/route.hpp"
 #include "cuda/common/axis_job.hpp"
 #include "cuda/cuda_backend.hpp"
@@ -11,11 +12,22 @@ bool keeps_x(const PlaneJob& job) {
   return job.x.weights == nullptr;
 }
 
+/// Wide windows over channels, of which x_first.cu would stage few pixels and wide_windows.cu would
+/// take one at a time.
+bool is_better_in_two_passes(const PlaneJob& job) {
+  return !keeps_x(job) && job.pass.channels > 1 && !job.pass.sums_in_double &&
+         job.y.weights->table.taps > tuning::few_taps::most_taps;
+}
+
 /// If x is left as it is, either order gives the same bits.
 bool may_sum_x_first(const PlaneJob& job) {
-  if (job.pass.moves_bits) return false;
+  if (job.pass.moves_bits || is_better_in_two_passes(job)) return false;
   const AxisTable& y = job.y.weights->table;
-  return keeps_x(job) ? 2 * y.outputs() > y.length : job.pass.along_rows_first;
+  if (!keeps_x(job)) return job.pass.along_rows_first;
+  const bool is_better_across = !job.pass.sums_in_double && !job.pass.byte_swapped &&
+                                y.taps > tuning::few_taps::most_taps &&
+                                job.y.in<float>().banded.slots != 0;
+  return 2 * y.outputs() > y.length && !is_better_across;
 }
 
 /// The sums down the columns are too few to fill the card, and long enough to be split.
@@ -28,9 +40,23 @@ bool has_few_long_sums(const PlaneJob& job) {
              tuned::enough_sums * job.gpu.multiprocessors;
 }
 
+/// A strip of y_first.cu would be mostly idle, or would load a sample for each of many taps.
+bool is_better_across(const PlaneJob& job) {
+  constexpr Index fewest_columns = 160;
+  constexpr Index most_channels = 48;
+  const PlanePass& pass = job.pass;
+  if (pass.channels > most_channels) return true;
+  if (pass.sums_in_double || pass.byte_swapped) return false;
+  const DeviceTable<float>& y = job.y.in<float>();
+  const Index columns = (keeps_x(job) ? job.x.length : job.x.weights->table.length) * pass.channels;
+  return y.banded.slots != 0 && columns >= warp / 2 &&
+         (columns < fewest_columns ||
+          (y.rolling.slots == 0 && y.view.taps >= tuning::wide_windows::fewest_taps));
+}
+
 bool may_sum_y_first(const PlaneJob& job) {
   return !job.pass.moves_bits && (keeps_x(job) || !job.pass.along_rows_first) &&
-         !has_few_long_sums(job);
+         !has_few_long_sums(job) && !is_better_across(job);
 }
 
 bool has_small_planes(const PlaneJob& job) {
@@ -42,6 +68,8 @@ constexpr auto in_float = [](const auto& job) { return !job.pass.sums_in_double;
 
 constexpr Route<PlaneJob> plane_routes[] = {
     {"cuda/planes/nearest", [](const PlaneJob& job) { return job.pass.moves_bits; }, plan_nearest},
+    {"cuda/planes/halves", [](const PlaneJob& job) { return in_float(job) && !keeps_x(job); },
+     plan_halves},
     {"cuda/planes/small_planes", has_small_planes, plan_small_planes},
     {"cuda/planes/constant_filter",
      [](const PlaneJob& job) { return in_float(job) && keeps_x(job); }, plan_constant_filter},
@@ -53,10 +81,35 @@ constexpr Route<PlaneJob> plane_routes[] = {
     {"cuda/planes/y_first", may_sum_y_first, plan_y_first},
 };
 
-/// So many lines lie side by side that they are best taken as the columns of a plane.
-bool has_columns(const AxisPass& pass) {
+bool has_long_rows(const PlaneJob& job) {
+  return job.x.weights->table.outputs() * job.pass.channels >= tuning::fewest_columns;
+}
+
+/// Lines of interleaved channels, as the rows of a plane.
+constexpr Route<PlaneJob> row_routes[] = {
+    {"cuda/planes/nearest",
+     [](const PlaneJob& job) {
+       return job.pass.moves_bits && job.x.weights->table.only_picks && job.pass.channels > 1 &&
+              job.y.length >= tuning::direct::lines && has_long_rows(job);
+     },
+     plan_nearest},
+    {"cuda/planes/x_first",
+     [](const PlaneJob& job) {
+       const AxisTable& x = job.x.weights->table;
+       return !job.pass.moves_bits && size_of(job.pass.in_type) <= 2 && job.pass.channels > 1 &&
+              job.pass.channels < warp && job.y.length >= warp / 2 &&
+              x.taps < tuning::wide_windows::fewest_taps && has_long_rows(job);
+     },
+     plan_x_first},
+};
+
+/// So many lines lie side by side that they are best taken as the columns of a plane. Fewer will do
+/// for x_first.cu, whose warps are each on their own.
+bool has_columns(const AxisPass& pass, const AxisTable& table) {
+  const bool is_light =
+      2 * table.outputs() > table.length && table.taps < tuning::wide_windows::fewest_taps;
   return !pass.moves_bits && pass.runs_across_lines() &&
-         pass.lines.innermost().extent >= tuning::fewest_columns;
+         pass.lines.innermost().extent >= (is_light ? warp : tuning::fewest_columns);
 }
 
 bool runs_along(const LineJob& job) {
@@ -64,15 +117,32 @@ bool runs_along(const LineJob& job) {
 }
 
 constexpr Route<LineJob> line_routes[] = {
+    {"cuda/lines/across",
+     [](const LineJob& job) {
+       return in_float(job) && !job.pass.moves_bits && job.pass.runs_across_lines() &&
+              job.pass.lines.elements() >= 2 * warp;
+     },
+     plan_across},
     {"cuda/lines/long_windows", any_job, plan_long_windows},
     {"cuda/lines/channels",
-     [](const LineJob& job) { return !job.pass.moves_bits && !has_columns(job.pass); },
+     [](const LineJob& job) {
+       return !job.pass.moves_bits && !has_columns(job.pass, job.along.weights->table);
+     },
      plan_channels},
     {"cuda/lines/many_taps", [](const LineJob& job) { return in_float(job) && runs_along(job); },
      plan_many_taps},
     {"cuda/lines/few_taps", runs_along, plan_few_taps},
     {"cuda/lines/any_taps", runs_along, plan_any_taps},
     {"cuda/lines/direct", any_job, plan_direct},
+};
+
+constexpr Route<LineJob> formula_routes[] = {
+    {"cuda/lines/flat_windows",
+     [](const LineJob& job) { return job.along.weights->table.formula->is_flat(); },
+     plan_flat_windows},
+    {"cuda/lines/own_weights",
+     [](const LineJob& job) { return !job.along.weights->table.formula->is_flat(); },
+     plan_own_weights},
 };
 
 constexpr Route<FusedJob> fused_routes[] = {
@@ -94,16 +164,18 @@ Launch CudaBackend::scoped(Launch launch) const {
 Launch CudaBackend::plan(const AxisPass& pass, const Weights& weights) const {
   const DeviceScope scope(device_);
   const Tables along{&weights, device_};
-  if (has_columns(pass)) {
-    const Dim run = pass.lines.innermost();
-    PlanePass plane{pass, 1, pass.in_stride, pass.out_stride};
-    plane.in_stride = run.in_stride;
-    plane.out_stride = run.out_stride;
-    plane.lines.drop_innermost();
-    if (auto launch =
-            first_route(plane_routes, PlaneJob{plane, along, {nullptr, device_, run.extent}, gpu_}))
-      return scoped(std::move(*launch));
+  if (weights.table.formula) return scoped(route_for(formula_routes, LineJob{pass, along, gpu_}));
+  const AxisTable& table = weights.table;
+  PlanePass plane{pass};
+  std::optional<std::pair<const char*, Launch::Run>> launch;
+  if (has_columns(pass, table)) {
+    const Tables columns{nullptr, device_, plane.take_lines_as_columns()};
+    launch = first_route(plane_routes, PlaneJob{plane, along, columns, gpu_});
+  } else {
+    const Tables rows{nullptr, device_, plane.take_lines_as_rows()};
+    launch = first_route(row_routes, PlaneJob{plane, rows, along, gpu_});
   }
+  if (launch) return scoped(std::move(*launch));
   return scoped(route_for(line_routes, LineJob{pass, along, gpu_}));
 }
 
@@ -120,15 +192,21 @@ Launch CudaBackend::plan(const FusedPass& pass) const {
 }
 
 Launch CudaBackend::plan(const RepairPass& pass) const {
-  return scoped({{"cuda/repair", plan_repair(pass)}});
+  if (!pass.sums) return scoped({{"cuda/repair", plan_repair(pass)}});
+  const DeviceScope scope(device_);
+  const char* const route = "cuda/planes/voids";
+  Launch launch({route, RouteLogs::avoid(route) ? Launch::Run() : plan_voids(pass, gpu_)});
+  return launch.run ? scoped(std::move(launch)) : launch;
 }
 
 void CudaBackend::prepare(const Weights& weights) const {
   const DeviceScope scope(device_);
   const OutsideCapture outside_capture;
   const Tables along{&weights, device_};
-  along.in<float>();
-  along.in<double>();
+  if (!weights.table.formula) {
+    along.in<float>();
+    along.in<double>();
+  }
   load_kernels(Engine::axis, device_);
 }
 

@@ -1,6 +1,5 @@
 // Resizes of data with whole regions missing.
-#include "gridlerp/types/message.hpp"
-#include "tests/support/jobs.hpp"
+#include "tests/axis/resizes.hpp"
 
 namespace gridlerp::test {
 namespace {
@@ -8,7 +7,9 @@ namespace {
 using enum DType;
 using enum Method;
 
-GRIDLERP_ON_EACH_BACKEND(Coasts);
+using Coasts = ResizesOnEachBackend;
+INSTANTIATE_TEST_SUITE_P(, Coasts, testing::ValuesIn(backends()),
+                         [](const auto& backend) { return backend.param; });
 
 constexpr Real mark = 77;
 
@@ -50,12 +51,57 @@ TEST_P(Coasts, EveryLayoutGivesThePortableBits) {
     Options options = random_options(random, data.dtype(), rank);
     if (rank > 2) options.method = pick(random, {nearest, linear, cubic});
     options.nodata = mark;
-    SCOPED_TRACE(concat("seed ", seed, ": ", to_string(sizes), " ", describe(options)));
-    const Resizer plan(sizes, shape, options, how);
-    const Array got = plan(copy_to(device(), data));
-    const Array expected = portable_result(data, got.dtype(), got.shape(), plan);
-    EXPECT_TRUE(same_bits(got, expected));
-    expect_same_in_any_layout(random, device(), data, expected, plan);
+    SCOPED_TRACE(concat("seed ", seed));
+    expect_portable_bits(random, data, shape, options, how);
+  }
+}
+
+TEST_P(Coasts, PlanesAndLinesOfManyTilesGiveThePortableBits) {
+  for (int seed = 0; seed < seeds(150) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const Shape sizes{pick(random, 1, 2), pick(random, 4, 90), pick(random, 30, 170),
+                      pick(random, {1, 1, 3})};
+    const DType dtype = pick(random, {float32, float32, float16, uint8, int16});
+    Array data = islands(random, dtype, sizes);
+    if (seed % 4 == 0 && !is_integer(dtype)) {
+      Reals values = values_of(data);
+      for (int count = 0; count < 60; ++count) {
+        values[pick(random, 0, std::min<Index>(sizes.elements(), 900) - 1)] =
+            pick(random, {HUGE_VAL, -HUGE_VAL, -0.0, not_a_number()});
+      }
+      data = make(dtype, sizes, values);
+    }
+    Resizing how{.axes = {1, 2}, .antialias = seed % 5 != 0};
+    if (seed % 3 == 0) how.axes = {seed % 2 + 1};
+    Shape shape;
+    for (const int axis : how.axes)
+      shape.push_back(1 + sizes[axis] * pick(random, {3, 5, 8, 15, 20}) / 10);
+    Options options = random_options(random, dtype, shape.rank());
+    options.method = pick(random, {nearest, linear, linear, cubic, lanczos, area});
+    options.nodata = mark;
+    options.min_valid = pick(random, {0.0, 0.0, 0.5, 1.0});
+    SCOPED_TRACE(concat("seed ", seed));
+    expect_portable_bits(random, data, shape, options, how);
+  }
+}
+
+TEST_P(Coasts, StrongShrinksGiveThePortableBits) {
+  for (int seed = 0; seed < seeds(60) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const int rank = seed % 3 + 1;
+    Shape sizes;
+    Shape shape;
+    for (int axis = 0; axis < rank; ++axis) {
+      sizes.push_back(pick(random, 20, std::array{9000, 200, 40}.at(rank - 1)));
+      shape.push_back(1 + sizes[axis] / pick(random, 3, rank == 1 ? 300 : 12));
+    }
+    const Array data = islands(random, pick(random, {float32, float16, uint8, int32}), sizes);
+    Options options = random_options(random, data.dtype(), rank);
+    options.method = pick(random, {linear, cubic, area, spline});
+    options.nodata = mark;
+    options.min_valid = pick(random, {0.0, 0.0, 0.5, 1.0});
+    SCOPED_TRACE(concat("seed ", seed));
+    expect_portable_bits(random, data, shape, options, {});
   }
 }
 
@@ -106,8 +152,8 @@ TEST_P(Coasts, AnEnlargementAgreesWithThePointEngine) {
   }
 }
 
-TEST_P(Coasts, ACellIsTheMeanOfItsValidSamples) {
-  for (int seed = 0; seed < seeds(20) && !HasFailure(); ++seed) {
+TEST_P(Coasts, ACellIsTheMeanOfItsValidSamplesIfTheyAreEnough) {
+  for (int seed = 0; seed < seeds(60) && !HasFailure(); ++seed) {
     Random random(seed);
     const Shape cells{pick(random, 1, 30), pick(random, 1, 70)};
     const Index high = pick(random, 2, 6);
@@ -123,10 +169,15 @@ TEST_P(Coasts, ACellIsTheMeanOfItsValidSamples) {
       means[cell] += value;
       ++counts[cell];
     }
+    // Just enough is enough.
+    const Index needed = seed % 3 == 0 ? 0 : pick(random, 1, high * wide);
     for (std::size_t cell = 0; cell < means.size(); ++cell)
-      means[cell] = counts[cell] == 0 ? mark : means[cell] / counts[cell];
-    EXPECT_THAT(values_of(resize(copy_to(device(), data), cells, {.method = area, .nodata = mark})),
-                AreNear(means, 1e-4))
+      means[cell] = counts[cell] < std::max<Index>(needed, 1) ? mark : means[cell] / counts[cell];
+    const Options options{
+        .method = area,
+        .nodata = mark,
+        .min_valid = static_cast<double>(needed) / static_cast<double>(high * wide)};
+    EXPECT_THAT(values_of(resize(copy_to(device(), data), cells, options)), AreNear(means, 1e-4))
         << "seed " << seed;
   }
 }

@@ -93,5 +93,15 @@ TEST_F(ResizeCommand, AVoidStaysAVoid) {
   EXPECT_EQ(output("resize void.txt - --refine 4 --nodata -9999"), "2 2 -9999 -9999 -9999\n");
 }
 
+TEST_F(ResizeCommand, AShrinkMayNeedAShareOfValidSamples) {
+  write("coast.txt", "1 3 5 -9 7 -9 -9 -9\n");
+  const std::string shrink = "resize coast.txt - --shape 1x2 --method area --min-valid ";
+  EXPECT_EQ(output(shrink + "0.25 --nodata -9"), "3 7\n");
+  EXPECT_EQ(output(shrink + "0.75 --nodata -9"), "3 -9\n");
+  EXPECT_EQ(output(shrink + "1 --nodata -9"), "-9 -9\n");
+  EXPECT_THAT(complaint(shrink + "50 --nodata -9"), HasSubstr("from 0 to 1"));
+  EXPECT_THAT(complaint(shrink + "0.5"), HasSubstr("needs nodata"));
+}
+
 }  // namespace
 }  // namespace gridlerp::test

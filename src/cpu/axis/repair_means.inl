@@ -52,8 +52,9 @@ class StripMeans {
         weights_((rows_of(view) + 1) * along_ * width),
         samples_(weights_.size()) {}
 
-  /// Makes some of the outputs that are `wanted`, and clears their bits.
-  void run(const Row& row, std::span<Word> wanted) {
+  /// Makes some of the outputs that are `wanted`, and clears their bits. Those with too little
+  /// that is valid are left to be `marked`.
+  void run(const Row& row, std::span<Word> wanted, std::span<Word> marked) {
     if (row.columns != columns_) tabulate(row.columns);
     if (staged_columns_.size() <= 0 || !list_taps(row)) return;
     std::array<Word, strip_words> taken;
@@ -66,9 +67,14 @@ class StripMeans {
     const Index count = end - chosen_.data();
     if (count == 0) return;
     std::fill_n(end, width, end[-1]);
-    for (Index at = 0; at < count; at += width) hn::Store(mean_of(&chosen_[at]), tag, &means_[at]);
+    for (Index at = 0; at < count; at += width) hn::Store(mean_of(&chosen_[at], &shares_[at]), tag, &means_[at]);
     visit_real(view_.out_type,
                [&]<class Out>(Out /*out*/) HWY_ATTR { write<Out>(count, row.out, wanted); });
+    for (Index at = 0; at < count && view_.least_weight > 0; ++at) {
+      const Word bit = shares_[at] < view_.least_weight ? 1U << chosen_[at] % word_bits : 0;
+      marked[chosen_[at] / word_bits] |= bit;
+      wanted[chosen_[at] / word_bits] &= ~bit;
+    }
     check_interrupt(count * std::ssize(taps_));
   }
 
@@ -127,6 +133,7 @@ class StripMeans {
     table_.assign(along_ * columns.size(), 1);
     chosen_.resize(columns.size() + width);
     means_.resize(columns.size() + width);
+    shares_.resize(columns.size() + width);
     Range read{view_.columns.samples, 0};
     for (Index at = 0; at < columns.size(); ++at) {
       Index offset = columns.begin + at;
@@ -217,7 +224,7 @@ class StripMeans {
   }
 
   /// `ValidMean` in every lane. A tap that is left out adds zero, which changes nothing.
-  HWY_INLINE Vec<double> mean_of(const std::int64_t* columns) {
+  HWY_INLINE Vec<double> mean_of(const std::int64_t* columns, double* shares) {
     const bool is_run = are_neighbours(columns);
     const auto read = [&](auto of, const auto* table) HWY_ATTR {
       return is_run ? hn::LoadU(of, table + columns[0])
@@ -232,16 +239,16 @@ class StripMeans {
     const Index first = hn::GetLane(lowest) - staged_columns_.begin;
     if (hn::AllTrue(index_tag, hn::Lt(offsets, hn::Set(index_tag, width)))) {
       const auto order = hn::IndicesFromVec(tag, offsets);
-      return mean_by(along, [&](const double* row) HWY_ATTR {
+      return mean_by(along, shares, [&](const double* row) HWY_ATTR {
         return hn::TableLookupLanes(hn::LoadU(tag, row + first), order);
       });
     }
-    return mean_by(along, [&](const double* row)
+    return mean_by(along, shares, [&](const double* row)
                               HWY_ATTR { return hn::GatherIndex(tag, row + first, offsets); });
   }
 
   template <class Fetch>
-  HWY_INLINE Vec<double> mean_by(const double* along, Fetch fetch) {
+  HWY_INLINE Vec<double> mean_by(const double* along, double* shares, Fetch fetch) {
     const auto zero = hn::Zero(tag);
     const int afters = view_.columns.axis < 0 ? 0 : view_.rank - 1 - view_.columns.axis;
     double* const weights = weights_.data();
@@ -264,6 +271,8 @@ class StripMeans {
       hn::Store(sample, tag, samples + end);
       end += width;
     }
+    const auto whole = hn::Set(tag, HUGE_VAL);
+    hn::Store(whole, tag, shares);
     if (hn::AllFalse(tag, is_broken)) return weighted.value();
     Totals<double> total{zero, zero};
     auto lowest = hn::Set(tag, HUGE_VAL);
@@ -276,6 +285,7 @@ class StripMeans {
       lowest = hn::IfThenElse(hn::Lt(sample, lowest), sample, lowest);
       highest = hn::IfThenElse(hn::Gt(sample, highest), sample, highest);
     }
+    hn::Store(hn::IfThenElse(is_broken, total.value(), whole), tag, shares);
     auto mean = hn::Div(weighted.value(), total.value());
     mean = hn::IfThenElse(hn::Lt(mean, lowest), lowest,
                           hn::IfThenElse(hn::Gt(mean, highest), highest, mean));
@@ -325,6 +335,8 @@ class StripMeans {
   std::vector<double> afters_;
   AlignedVector<std::int64_t> chosen_;
   AlignedVector<double> means_;
+  /// The weight of their valid samples, or infinity if that is all of it.
+  AlignedVector<double> shares_;
   /// The vector: its weights and samples by tap, and after the weights those of its columns.
   AlignedVector<double> weights_;
   AlignedVector<double> samples_;

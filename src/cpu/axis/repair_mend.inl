@@ -137,7 +137,7 @@ void mend_strips(const Mending& job, Index words_a_strip, Index next, Index end)
         sums * std::min(4 * rows, tuning::repair::sparsest_vectors) >= strip.columns) {
       if (!means) means.emplace(view);
       means->run({row.in, strip.out, row.along, {first_column, first_column + strip.columns}},
-                 summed);
+                 summed, strip.marked);
     }
     visit_real(view.out_type, [&]<class Out>(Out /*out*/) {
       if (job.may_collide) find_marks<Out>(view, strip);

@@ -64,16 +64,21 @@ Launch::Run plan_many_taps(const LineJob& job);
 Launch::Run plan_channels(const LineJob& job);
 Launch::Run plan_any_taps(const LineJob& job);
 Launch::Run plan_long_windows(const LineJob& job);
+Launch::Run plan_flat_windows(const LineJob& job);
+Launch::Run plan_own_weights(const LineJob& job);
+Launch::Run plan_across(const LineJob& job);
 Launch::Run plan_direct(const LineJob& job);
 Launch::Run plan_fused_steps(const FusedJob& job);
 Launch::Run plan_each_output(const FusedJob& job);
 Launch::Run plan_nearest(const PlaneJob& job);
+Launch::Run plan_halves(const PlaneJob& job);
 Launch::Run plan_small_planes(const PlaneJob& job);
 Launch::Run plan_constant_filter(const PlaneJob& job);
 Launch::Run plan_wide_windows(const PlaneJob& job);
 Launch::Run plan_x_first(const PlaneJob& job);
 Launch::Run plan_small_ints(const PlaneJob& job);
 Launch::Run plan_y_first(const PlaneJob& job);
+Launch::Run plan_voids(const RepairPass& repair, const Hardware& gpu);
 Launch::Run plan_repair(const RepairPass& pass);
 
 }  // namespace gridlerp::cuda

@@ -103,14 +103,19 @@ Index widest_of(const std::vector<Window>& windows) {
 
 void add_banded(const AxisTable& table, Banded& banded, Upload& upload) {
   namespace tuned = tuning::wide_windows;
-  if (table.taps < tuned::fewest_taps || table.blocked || !table.rises ||
-      std::max(table.outputs(), table.length) > tuned::longest_axis)
+  constexpr Index widest_window = 1024;
+  constexpr Index longest_axis = 1 << 24;
+  const bool suits_planes = std::max(table.outputs(), table.length) <= tuned::longest_axis;
+  const bool shrinks = suits_planes && table.taps > 2 && table.outputs() < table.length;
+  if ((table.taps < tuned::fewest_taps && !shrinks) || table.taps > widest_window || !table.rises ||
+      std::max(table.outputs(), table.length) > longest_axis)
     return;
   const std::vector<Window> windows = group_windows(table, tuned::outputs);
   const Index groups = std::ssize(windows);
   const Index slots = round_up(widest_of(windows), 4);
-  if (groups == 0 || slots > tuned::widest_window || windows.front().begin < -table.length ||
-      windows.back().begin + slots > 2 * table.length)
+  // Windows that lie far apart would leave the matrices mostly zeros.
+  if (groups == 0 || slots > std::min<Index>(widest_window, (tuned::outputs + 2) * table.taps) ||
+      windows.front().begin < -longest_axis || windows.back().end > 2 * longest_axis)
     return;
   std::vector<int> starts;
   starts.reserve(groups);
@@ -125,7 +130,7 @@ void add_banded(const AxisTable& table, Banded& banded, Upload& upload) {
     }
   }
   banded.slots = static_cast<int>(slots);
-  for (Index more = 0; more < tuned::most_groups; ++more) {
+  for (Index more = 0; suits_planes && more < tuned::most_groups; ++more) {
     int& cover = banded.covers.emplace_back(0);
     for (Index group = 0; group < groups; ++group)
       cover = std::max(cover,
@@ -165,7 +170,11 @@ void add_grouped(const AxisTable& table, DeviceTable<float>& to, Upload& upload)
 }
 
 bool suits_rolling(const AxisTable& table) {
-  if (!table.rises || table.outputs() == 0 || table.outputs() >= table.length) return false;
+  // A taller window is left to long_windows.cu, and its rows' weights would be its largest layout.
+  constexpr int most_taps = 1 << 14;
+  if (!table.rises || table.outputs() == 0 || table.outputs() >= table.length ||
+      table.taps > most_taps)
+    return false;
   const auto in_step = [&](Index first) {
     return (first - table.first[0]) % sums::block_taps == 0;
   };

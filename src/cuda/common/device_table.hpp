@@ -136,6 +136,13 @@ struct DeviceTable {
   bool is_moderate = false;
   Steady steady;
 
+  /// `Reach::fit` for its own windows.
+  Reach::Fit fit(Index room, Index most) const {
+    most = std::min(most, view.outputs);
+    if (view.weights == nullptr) return {std::min(room, most), std::min(room, most)};
+    return reach.fit(view.taps, room, most);
+  }
+
   /// The one allocation that all of the above point into.
   std::shared_ptr<void> memory;
 };

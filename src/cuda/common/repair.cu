@@ -1,9 +1,8 @@
 // The steps of axis/repair_pass.hpp, a kernel each.
 #include "axis/repair_flags.hpp"
-#include "axis/repair_output.hpp"
 #include "base/overlap.hpp"
 #include "cuda/common/axis_job.hpp"
-#include "cuda/common/launch.cuh"
+#include "cuda/common/means.cuh"
 
 namespace gridlerp::cuda {
 namespace {
@@ -237,12 +236,29 @@ __device__ __forceinline__ Word find_marks(const RepairView& view, const Chosen*
   return transposed(found) & words[lane].bits;
 }
 
+/// A warp takes short runs of words from all over a patch. Otherwise a few warps would be left with
+/// all the sums of a coast that follows a row.
+constexpr int run_words = 4;
+constexpr int patch_warps = 64;
+/// A warp takes fewer words while a multiprocessor would not have so many warps.
+constexpr Index fewest_warps = 64;
+
+/// The word of this thread, of which the first `lanes` in each warp have one.
+__device__ __forceinline__ Index scattered_word(int lanes) {
+  const Index number = thread_number() / warp;
+  const int lane = threadIdx.x % warp;
+  const int run = min(lanes, run_words);
+  const int place = static_cast<int>(number % patch_warps);
+  return (number - place) * lanes + (lane / run_words * patch_warps + place) * run +
+         lane % run_words;
+}
+
 /// A lane works out the flags of one word. Its warp marks the missing outputs, and lists those that
 /// take a sum, so that all lanes share them.
-template <int Rank>
-__global__ void __launch_bounds__(tuned::threads, tuned::mending_blocks(Rank))
+template <int Rank, bool IsWide>
+__global__ void __launch_bounds__(tuned::threads, tuned::mending_blocks(IsWide ? max_rank : Rank))
     mend_kernel(const GRIDLERP_GRID_CONSTANT RepairView view, const Spread spread,
-                const Findings* findings, const Flags* from) {
+                const Findings* findings, const Flags* from, int lanes) {
   struct Described {
     OutputPlace<Rank> row;
     Index first_column;
@@ -260,14 +276,16 @@ __global__ void __launch_bounds__(tuned::threads, tuned::mending_blocks(Rank))
   const bool may_collide =
       view.nodata.can_collide &&
       view.collisions.can_come_of(-unranked(found.minus_lowest), unranked(found.highest));
-  const Index number = min(thread_number(), spread.words - 1);
+  const Index own_number = lane < lanes ? scattered_word(lanes) : spread.words;
+  const Index number = min(own_number, spread.words - 1);
   Flags flags;
-  if (found.spoil(view)) spread_words(view, spread, from, number, 1, &flags);
+  if (own_number == number && found.spoil(view))
+    spread_words(view, spread, from, number, 1, &flags);
   if (!may_collide && !__any_sync(~0U, flags.spoiled != 0)) return;
 
   const Index row = number / view.columns.words();
   const Index first_column = (number - row * view.columns.words()) * word_bits;
-  const Word inside = thread_number() == number ? low_bits(view.columns.outputs - first_column) : 0;
+  const Word inside = own_number == number ? low_bits(view.columns.outputs - first_column) : 0;
   const auto place = OutputPlace<Rank>::of_row(view, row);
   described[lane] = {place, first_column, flags.spoiled};
   char* const first = place.out + first_column * view.columns.out_stride;
@@ -299,31 +317,42 @@ __global__ void __launch_bounds__(tuned::threads, tuned::mending_blocks(Rank))
     summed ^= 1U << bit;
   }
   __syncwarp();
-  const auto repair_of = [&](unsigned entry) {
+  const auto place_of = [&](unsigned entry) {
     const Described& word = described[entry / word_bits];
-    return OutputRepair<Rank>(view,
-                              word.row.at_column(view, word.first_column + entry % word_bits));
+    return word.row.at_column(view, word.first_column + entry % word_bits);
   };
-  const auto stands = [&](unsigned entry) {
-    return (described[entry / word_bits].spoiled >> entry % word_bits & 1U) == 0;
+  const auto is_spoiled = [&](unsigned entry) {
+    return (described[entry / word_bits].spoiled >> entry % word_bits & 1U) != 0;
   };
-  // Two loops, so that the usual outputs do not pay for the registers of the others. Each lane
-  // moves those that it has left to the front of its own entries.
-  int left = count;
-  if constexpr (Rank != max_rank) {
-    if (view.has_pairs) {
-      left = lane;
-#pragma unroll 1
-      for (int at = lane; at < count; at += warp) {
-        const std::uint16_t entry = list[at];
-        if (!stands(entry) && repair_of(entry).try_pairs()) continue;
-        list[left] = entry;
-        left += warp;
-      }
-    }
-  }
-#pragma unroll 1
-  for (int at = lane; at < left; at += warp) repair_of(list[at]).run(stands(list[at]));
+  mend_listed<IsWide>(
+      list, count,
+      [&](unsigned entry, bool is_wanted, int part, int parts) {
+        is_wanted = is_wanted && is_spoiled(entry);
+        if constexpr (IsWide) {
+          return QuickMean<Rank>(view, place_of(entry)).run(part, parts, is_wanted);
+        } else if constexpr (Rank != max_rank) {
+          return is_wanted && view.has_pairs &&
+                 OutputRepair<Rank>(view, place_of(entry)).try_pairs();
+        } else {
+          return false;
+        }
+      },
+      [&](unsigned entry) { OutputRepair<Rank>(view, place_of(entry)).run(!is_spoiled(entry)); });
+}
+
+/// The means of narrower windows are so often ties that `QuickMean` would save nothing.
+bool has_wide_means(const RepairView& view) {
+  constexpr double fewest_taps = 100;
+  double taps = 1;
+  for (const RepairAxis& axis : std::span(view.axes, view.rank)) taps *= axis.fallback.count;
+  return view.is_plain && size_of(view.out_type) <= 4 && taps >= fewest_taps;
+}
+
+auto mend_kernel_for(const RepairView& view) {
+  return with_repair_rank(view, [&]<int Rank>(std::integral_constant<int, Rank> /*rank*/) {
+    return has_wide_means(view) ? listed<mend_kernel<Rank, Rank != max_rank>>()
+                                : listed<mend_kernel<Rank, false>>();
+  });
 }
 
 dim3 grid_of(Index threads) {
@@ -351,10 +380,11 @@ void repair(const RepairPass& pass, const RepairView& view, Stream stream) {
     launch(listed<spread_kernel>(), grid_of(pass.spreads[step].words), tuned::threads, 0, stream,
            view, pass.spreads[step], findings, flags(step), flags(step + 1));
   }
-  launch(with_repair_rank(view,
-                          [](auto rank) { return listed<mend_kernel<decltype(rank)::value>>(); }),
-         grid_of(pass.spreads[last].words), tuned::threads, 0, stream, view, pass.spreads[last],
-         findings, flags(last));
+  const Index words = pass.spreads[last].words;
+  const auto lanes = static_cast<int>(std::bit_floor<std::size_t>(std::clamp<Index>(
+      words / (fewest_warps * hardware(pass.device.index()).multiprocessors), 1, warp)));
+  launch(mend_kernel_for(view), grid_of(round_up(divide_up(words, lanes), patch_warps) * warp),
+         tuned::threads, 0, stream, view, pass.spreads[last], findings, flags(last), lanes);
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ __global__ void __launch_bounds__(tuned::threads)
   Bits bits[tuned::lines];
 #pragma unroll
   for (int k = 0; k < tuned::lines; ++k) {
-    const Index row = y.picks[first_row + min(k, rows - 1)];
+    Index row = first_row + min(k, rows - 1);
+    if (y.picks != nullptr) row = y.picks[row];
     bits[k] = min(row, pick) == AxisTable::no_pick
                   ? static_cast<Bits>(pass.fill.bits)
                   : moved_bits(load<Bits>(in + row * pass.in_row_stride, pass.byte_swapped), pass);

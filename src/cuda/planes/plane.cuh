@@ -6,6 +6,18 @@
 
 namespace gridlerp::cuda {
 
+/// Divides numbers whose product with it is below 2^31.
+struct SmallDivisor {
+  int value;
+  unsigned reciprocal;
+
+  explicit SmallDivisor(Index by)
+      : value(static_cast<int>(by)),
+        reciprocal(static_cast<unsigned>(divide_up(Index{1} << 31, by))) {}
+
+  __device__ __forceinline__ int into(int number) const { return __umulhi(2 * number, reciprocal); }
+};
+
 struct Band {
   Offsets corner;
   Index first_row;

@@ -6,6 +6,7 @@
 #include "cuda/common/axis_job.hpp"
 #include "cuda/common/store.cuh"
 #include "cuda/common/taps.cuh"
+#include "cuda/planes/plane.cuh"
 
 namespace gridlerp::cuda {
 namespace {
@@ -18,18 +19,6 @@ constexpr int together = 16 / sizeof(Work);
 template <class Work>
 using Cell = Pack<Work, together<Work>>;
 
-/// Divides numbers whose product with it is below 2^31.
-struct Divisor {
-  int value;
-  unsigned reciprocal;
-
-  explicit Divisor(Index by)
-      : value(static_cast<int>(by)),
-        reciprocal(static_cast<unsigned>(divide_up(Index{1} << 31, by))) {}
-
-  __device__ __forceinline__ int into(int number) const { return __umulhi(2 * number, reciprocal); }
-};
-
 struct Spot {
   int plane;
   int row;
@@ -38,8 +27,8 @@ struct Spot {
 
 /// The shape of the planes before, between or after the two sums.
 struct Sheet {
-  Divisor rows;
-  Divisor columns;
+  SmallDivisor rows;
+  SmallDivisor columns;
 
   __host__ __device__ int size() const { return rows.value * columns.value; }
 
@@ -54,15 +43,15 @@ struct Stack {
   Sheet read;
   Sheet between;
   Sheet written;
-  Divisor channels;
+  SmallDivisor channels;
   /// A thread's planes lie this many apart, so that its block has as many times more.
   int planes;
 };
 
 /// The output at `spot` of a sum over `cells`, which are shaped as `sheet`.
-template <class Work>
+template <bool MayBeBlocked, class Work>
 __device__ __forceinline__ Cell<Work> sum_at(const TableView<Work>& table, const Fill& fill,
-                                             bool along_rows, const Divisor& channels,
+                                             bool along_rows, const SmallDivisor& channels,
                                              const Sheet& sheet, const Cell<Work>* cells,
                                              const Spot& spot) {
   const int output = along_rows ? channels.into(spot.column) : spot.row;
@@ -83,12 +72,13 @@ __device__ __forceinline__ Cell<Work> sum_at(const TableView<Work>& table, const
   TableView<Work> pairs = table;
   pairs.taps = 2;
   table.taps == 2 ? sum_taps<false>(pairs, output, fill, sums.part, read)
-                  : sum_taps<false>(table, output, fill, sums.part, read);
+                  : sum_taps<MayBeBlocked>(table, output, fill, sums.part, read);
   return sums;
 }
 
-template <class Work, bool XFirst>
-__global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads, tuned::blocks))
+template <class Work, bool XFirst, bool MayBeBlocked = false>
+__global__ void __launch_bounds__(tuned::threads,
+                                  blocks_that_fit(tuned::threads, MayBeBlocked ? 4 : tuned::blocks))
     small_planes_kernel(const PlanePass pass, const TableView<Work> first,
                         const TableView<Work> second, const Stack stack) {
   constexpr int count = together<Work>;
@@ -117,8 +107,8 @@ __global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads
 #pragma unroll 1
   for (int number = threadIdx.x; number < stack.planes * stack.between.size();
        number += tuned::threads) {
-    between[number] = sum_at(first, pass.fill, XFirst, stack.channels, stack.read, read,
-                             stack.between.spot_of(number));
+    between[number] = sum_at<MayBeBlocked>(first, pass.fill, XFirst, stack.channels, stack.read,
+                                           read, stack.between.spot_of(number));
   }
   __syncthreads();
   char* const out = pass.out + first_plane * planes.out_stride;
@@ -128,8 +118,8 @@ __global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads
   for (int number = threadIdx.x; number < stack.planes * stack.written.size();
        number += tuned::threads) {
     const Spot spot = stack.written.spot_of(number);
-    const Cell<Work> sums =
-        sum_at(second, pass.fill, !XFirst, stack.channels, stack.between, between, spot);
+    const Cell<Work> sums = sum_at<MayBeBlocked>(second, pass.fill, !XFirst, stack.channels,
+                                                 stack.between, between, spot);
     store_sums(pass.out_type, pass.fill, sums.part,
                is_full ? count : (left - spot.plane + stack.planes - 1) / stack.planes,
                out + spot.plane * planes.out_stride + spot.row * pass.out_row_stride +
@@ -144,13 +134,14 @@ Launch::Run plan_in(const PlanePass& pass, const TableView<Work>& y, const Table
   const Index columns = x.length * pass.channels;
   const Index out_columns = x.outputs * pass.channels;
   const Index longest = std::max({columns, out_columns, y.length, y.outputs});
-  if (longest > tuned::longest_side || x.blocked || y.blocked || pass.lines.count != 1) return {};
+  if (longest > tuned::longest_side || pass.lines.count != 1) return {};
   const bool x_first = pass.along_rows_first;
-  Stack stack{{Divisor(y.length), Divisor(columns)},
-              {Divisor(x_first ? y.length : y.outputs), Divisor(x_first ? out_columns : columns)},
-              {Divisor(y.outputs), Divisor(out_columns)},
-              Divisor(pass.channels),
-              1};
+  Stack stack{
+      {SmallDivisor(y.length), SmallDivisor(columns)},
+      {SmallDivisor(x_first ? y.length : y.outputs), SmallDivisor(x_first ? out_columns : columns)},
+      {SmallDivisor(y.outputs), SmallDivisor(out_columns)},
+      SmallDivisor(pass.channels),
+      1};
   const Index bytes = (stack.read.size() + stack.between.size()) * Index{sizeof(Cell<Work>)};
   if (bytes > std::min(tuned::most_shared_bytes, gpu.most_shared_bytes)) return {};
   const Dim all = pass.lines.dim[0];
@@ -163,9 +154,14 @@ Launch::Run plan_in(const PlanePass& pass, const TableView<Work>& y, const Table
   const Index aligned = tuning::sector_bytes / std::gcd(all.out_stride, tuning::sector_bytes);
   if (planes > aligned) planes -= planes % aligned;
   stack.planes = static_cast<int>(planes);
-  return launcher(x_first ? listed<small_planes_kernel<Work, true>>()
-                          : listed<small_planes_kernel<Work, false>>(),
-                  dim3(divide_up(all.extent, planes * together<Work>)), tuned::threads,
+  auto kernel = x_first ? listed<small_planes_kernel<Work, true>>()
+                        : listed<small_planes_kernel<Work, false>>();
+  if (x.blocked || y.blocked) {
+    // Long windows are summed y first, unless the layout has swapped the axes.
+    if (x_first) return {};
+    kernel = listed<small_planes_kernel<Work, false, true>>();
+  }
+  return launcher(kernel, dim3(divide_up(all.extent, planes * together<Work>)), tuned::threads,
                   planes * bytes, pass, x_first ? x : y, x_first ? y : x, stack);
 }
 

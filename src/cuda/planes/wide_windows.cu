@@ -217,6 +217,12 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks)
   }
 }
 
+bool suits(const AxisTable& table, const Banded& banded) {
+  return !banded.covers.empty() && banded.slots <= tuned::widest_window && !table.blocked &&
+         table.taps >= tuned::fewest_taps && table.first.front() - 3 >= -table.length &&
+         table.first.back() + banded.slots <= 2 * table.length;
+}
+
 Axis axis_of(const DeviceTable<float>& table) {
   return {table.view, table.banded.slots, table.banded.starts, table.banded.weights};
 }
@@ -227,7 +233,9 @@ Launch::Run plan_wide_windows(const PlaneJob& job) {
   PlanePass pass = job.pass;
   const DeviceTable<float>& y = job.y.in<float>();
   const DeviceTable<float>& x = job.x.in<float>();
-  if (y.banded.slots == 0 || x.banded.slots == 0) return {};
+  if (job.x.weights == nullptr || !suits(job.y.weights->table, y.banded) ||
+      !suits(job.x.weights->table, x.banded))
+    return {};
   pass.split_channels();
   const int pitch = x.banded.covers[warps - 1] | 4;
   const auto bytes_with = [&](Index groups) {

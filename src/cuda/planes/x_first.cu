@@ -4,12 +4,16 @@
 #include "cuda/common/axis_job.hpp"
 #include "cuda/common/staging.cuh"
 #include "cuda/common/store.cuh"
+#include "cuda/common/words.cuh"
 #include "cuda/planes/plane.cuh"
 
 namespace gridlerp::cuda {
 namespace {
 
 namespace tuned = tuning::x_first;
+
+/// Bytes take so many instructions that small tiles, and so more blocks at once, serve them best.
+constexpr Index packed_bytes_a_slot = 6 << 10;
 
 struct Tiles : Bands {
   /// Columns that a warp shares with the one before, so that each row can start on a sector.
@@ -45,8 +49,12 @@ __device__ __forceinline__ bool has_nan(const Work (&sums)[Count]) {
   return isnan(all);
 }
 
-/// A thread's part of the table of x.
-template <class Work, int Slots>
+/// The bits of a count, as they are loaded, are a float of 2^-149 times its value. Its weights are
+/// scaled as in words.cuh, and those of y make up the rest.
+constexpr float rest_of_scale = subnormal::sum_scale * 0x1p8F;
+
+/// A thread's part of the table of x. Sums of `Counts` are left scaled, and have no fill term.
+template <class Work, int Slots, bool Counts>
 class Columns {
  public:
   static constexpr int count = tuned::columns(Slots);
@@ -65,6 +73,7 @@ class Columns {
       for (int slot = 0; slot < Slots; ++slot) {
         weights_[k][slot] =
             x.weights != nullptr && slot < x.taps ? x.weights[slot * x.outputs + output] : 0;
+        if constexpr (Counts) weights_[k][slot] *= subnormal::weight_scale;
       }
     }
   }
@@ -93,10 +102,16 @@ class Columns {
       for (int slot = 0; slot < Slots; ++slot) {
         Work weight = weights_[k][slot];
         if constexpr (Guarded) hide(weight);
-        const Work sample = widen_staged<Work>(row[starts_[k] + slot * step]);
+        const In staged = row[starts_[k] + slot * step];
+        Work sample = 0;
+        if constexpr (Counts) {
+          sample = __uint_as_float(staged);
+        } else {
+          sample = widen_staged<Work>(staged);
+        }
         sum = Guarded ? add_tap(sum, weight, sample) : add_finite_tap(sum, weight, sample);
       }
-      sums[k] = sum + fill_terms_[k];
+      sums[k] = Counts ? sum : sum + fill_terms_[k];
     }
   }
 
@@ -122,6 +137,7 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots, sizeof(Wo
     x_first_kernel(const PlanePass pass, const TableView<Work> y, const TableView<Work> x,
                    const Tiles tiles) {
   constexpr int count = tuned::columns(Slots);
+  constexpr bool has_counts = Packed && std::is_unsigned_v<In>;
   extern __shared__ uint4 memory[];
   auto* const outputs = reinterpret_cast<OutputRow<Work, Slots>*>(memory);
   char* const staged = reinterpret_cast<char*>(outputs + tiles.rows);
@@ -139,8 +155,8 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots, sizeof(Wo
                        first_sample) +
       x.taps;
   const Tile tile{0, first_sample * pass.channels, 0, samples * pass.channels};
-  const Index first_source = y.first[first_row];
-  const int sources = static_cast<int>(y.first[first_row + rows - 1] - first_source) + y.taps;
+  const Index first_source = y.first_of(first_row);
+  const int sources = static_cast<int>(y.first_of(first_row + rows - 1) - first_source) + y.taps;
 
   const TileStager stager(
       pass, x.length * pass.channels, tile,
@@ -160,10 +176,14 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots, sizeof(Wo
     OutputRow<Work, Slots> described;
 #pragma unroll
     for (int slot = 0; slot < Slots; ++slot) {
-      described.weights[slot] = slot < y.taps ? y.weights[slot * y.outputs + first_row + row] : 0;
+      Work& weight = described.weights[slot];
+      weight = slot < y.taps ? 1 : 0;
+      if (slot < y.taps && y.weights != nullptr)
+        weight = y.weights[slot * y.outputs + first_row + row];
+      if (has_counts && x.weights != nullptr) weight *= rest_of_scale;
     }
     described.fill_term = y.fill_term(first_row + row, pass.fill);
-    described.end = static_cast<int>(y.first[first_row + row] - first_source) + Slots;
+    described.end = static_cast<int>(y.first_of(first_row + row) - first_source) + Slots;
     described.line = pass.out + corner.out + (first_row + row) * pass.out_row_stride;
     const auto address = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(described.line));
     described.shift = tiles.lead == 0 ? 0 : -(address >> tiles.size_shift) & (tiles.lead - 1);
@@ -172,7 +192,8 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots, sizeof(Wo
   const int lane = threadIdx.x % warp;
   const int origin = left + (threadIdx.x / warp & ((1 << tiles.across_shift) - 1)) * useful;
   const int own_column = origin + (Packed ? lane * count : lane);
-  const Columns<Work, Slots> own(pass, x, own_column, Packed ? 1 : warp, last_column, first_sample);
+  const Columns<Work, Slots, has_counts> own(pass, x, own_column, Packed ? 1 : warp, last_column,
+                                             first_sample);
   wait_for_chunks();
   __syncthreads();
 
@@ -199,7 +220,9 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots, sizeof(Wo
     const auto sum_down = [&](bool is_guarded) {
 #pragma unroll
       for (int at = 0; at < Slots * count; ++at) {
-        const Work sum = at < count ? 0 : sums[at % count];
+        // Packed integers have no fill term but zero or NaN, which may as well come first.
+        const Work start = Packed && std::is_integral_v<In> ? described.fill_term : 0;
+        const Work sum = at < count ? start : sums[at % count];
         const Work sample = window[at / count][at % count];
         Work weight = described.weights[at / count];
         if (is_guarded && count == 1) hide(weight);
@@ -210,7 +233,7 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots, sizeof(Wo
     if constexpr (Packed) {
       sum_down(!std::is_integral_v<In>);
 #pragma unroll
-      for (Work& sum : sums) sum += described.fill_term;
+      for (Work& sum : sums) sum = std::is_integral_v<In> ? sum : sum + described.fill_term;
       store_packed<In>(sums, described.line + own_column * sizeof(In));
       continue;
     }
@@ -258,7 +281,12 @@ void with_kernel(DType dtype, int taps, bool can_pack, Use use) {
 
 /// Whether the outputs can be written four at a time, by `store_packed`.
 template <class Work>
-bool can_pack(const PlanePass& pass, const TableView<Work>& y, const TableView<Work>& x) {
+bool can_pack(const PlanePass& pass, const TableView<Work>& y, const DeviceTable<Work>& along) {
+  const TableView<Work>& x = along.view;
+  // Only the columns of a resize have a position for certain.
+  if (x.weights != nullptr &&
+      (!along.is_moderate || (y.weights == nullptr && x.fill_weights != nullptr)))
+    return false;
   const Index size = size_of(pass.out_type);
   const bool reads_fill = x.fill_weights != nullptr || y.fill_weights != nullptr;
   return pass.out_type == pass.in_type && pass.out_stride == size &&
@@ -274,13 +302,15 @@ Launch::Run plan_in(const PlanePass& pass, const DeviceTable<Work>& y, const Dev
   Launch::Run planned;
   if (columns > (1 << 30) || y.view.blocked || x.view.blocked) return planned;
   with_kernel<Work>(
-      pass.in_type, std::max(x.view.taps, y.view.taps), can_pack(pass, y.view, x.view),
+      pass.in_type, std::max(x.view.taps, y.view.taps), can_pack(pass, y.view, x),
       [&](auto kernel, int slots, Index row_bytes, bool is_packed) {
         const bool is_wide = slots == tuned::widest;
         const int warp_columns = tuned::columns(slots) * warp;
         const int lead = is_wide || is_packed ? 0 : lead_of(pass, tuned::longest_lead);
         const Index usual_rows =
             is_packed ? tuned::most_packed_rows(size_of(pass.out_type)) : tuned::most_rows;
+        Index room = is_wide ? tuned::wide_shared_bytes : tuned::shared_bytes;
+        if (is_packed && size_of(pass.in_type) == 1) room = slots * packed_bytes_a_slot;
         const Index warps = divide_up(columns + lead, warp_columns - lead);
         // The widest tile that is still a few windows high.
         for (int across_shift = std::min(ceil_log2(warps), ceil_log2(tuned::threads / warp));
@@ -294,8 +324,7 @@ Launch::Run plan_in(const PlanePass& pass, const DeviceTable<Work>& y, const Dev
           const int pitch =
               staged_pitch(std::min<Index>(along.samples * pass.channels, tuning::shared_bytes),
                            size_of(pass.in_type));
-          const Index fitting =
-              (is_wide ? tuned::wide_shared_bytes : tuned::shared_bytes) / (pitch + sizeof(int));
+          const Index fitting = room / (pitch + sizeof(int));
           if (fitting < y.view.taps * (across_shift == 0 ? 1 : tuned::fewest_windows)) continue;
           const Index strips = divide_up(warps, 1 << across_shift);
           const Index most = std::min<Index>(
@@ -304,8 +333,7 @@ Launch::Run plan_in(const PlanePass& pass, const DeviceTable<Work>& y, const Dev
               tuned::threads);
           const Index wanted = std::clamp<Index>(
               rows_that_spread(pass, y.view.outputs, strips, gpu), tuned::threads / warp, most);
-          const Reach::Fit down =
-              y.reach.fit(y.view.taps, fitting, std::min(wanted, y.view.outputs));
+          const Reach::Fit down = y.fit(fitting, wanted);
           if (down.outputs == 0) return;
           const int loader_shift =
               std::max(ceil_log2(tuned::threads) - ceil_log2(down.samples),
