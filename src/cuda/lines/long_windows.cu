@@ -391,7 +391,7 @@ Launch::Run plan_flat_in(const LineJob& job) {
   const auto describe = [formula, outputs, blocks, device = Device::cuda(job.along.device)](
                             TableView<Work>& view, LongWindows<Work>& windows, Stream stream) {
     const Index weights = outputs * flat_listed * block_taps;
-    const View memory =
+    View memory =
         scratch(DType::uint8, {weights * Index{sizeof(Work)} + outputs * 8}, device, stream);
     auto* const rows = static_cast<Work*>(memory.data);
     auto* const firsts = reinterpret_cast<Index*>(rows + weights);
