@@ -16,19 +16,15 @@ constexpr Index call_cost = 256;
 
 namespace repair {
 
-constexpr Index surveyed_columns = 1536;
-/// Groups of 32 rows that share each reading of the columns' table.
-constexpr int groups = 4;
-/// Words of 32 columns in a strip, and the most samples that one row of it may stage.
-constexpr int strip_words = 40;
-constexpr Index most_staged = 1 << 18;
-/// The most taps of a mean that is made in vectors: along the columns, and along the other axes.
-constexpr int most_taps_along = 32;
-constexpr Index most_rows = 128;
-/// Means are made in vectors if one in so many of a strip's outputs needs one.
-constexpr Index sparsest_vectors = 128;
-/// About the elements' worth of work in making the means of a word one at a time.
-constexpr Index word_cost = 1024;
+constexpr Index surveyed_columns = 1 << 14;
+constexpr Index survey_lead_bytes = 4 << 10;
+/// Words of 32 columns in a strip, and about the most bytes of their tables that a plan keeps.
+constexpr int strip_words = 128;
+constexpr Index most_kept_bytes = 8 << 20;
+/// The most taps of a mean that is made in vectors.
+constexpr Index most_taps = 1 << 14;
+/// About the elements' worth of work in making a mean on its own.
+constexpr Index output_cost = 64;
 
 }  // namespace repair
 

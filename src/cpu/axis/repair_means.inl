@@ -1,343 +1,325 @@
-// `OutputRepair`'s mean for a vector of outputs at a time, from rows that are staged as doubles.
+// `OutputRepair`'s mean for a vector of outputs at a time. They wait in a queue, whichever rows
+// they come from, so that no lane is idle.
 
-constexpr int strip_words = tuning::repair::strip_words;
+/// What the taps of an output are like.
+enum class Kind : char {
+  inside,
+  wraps,
+  /// One has a negative weight or is the fill value, which only `OutputRepair` can take.
+  odd,
+};
 
-template <class Visit>
-HWY_INLINE void for_each_bit(std::span<const Word> words, Visit visit) {
-  for (int word = 0; word < std::ssize(words); ++word) {
-    if (words[word] == ~0U) {
-      for (int bit = 0; bit < word_bits; ++bit) visit(word * word_bits + bit);
-      continue;
+/// The kinds of the outputs along each axis, and of the columns as bits.
+struct Kinds {
+  explicit Kinds(const RepairView& view) : wraps(view.columns.words()), odd(wraps) {
+    Index taps = 1;
+    for (const RepairAxis& axis : std::span(view.axes, view.rank)) {
+      taps = std::min<Index>(taps * axis.fallback.count, 1 << 30);
+      if (axis.fallback.count > axis.length || axis.length > INT_MAX) taps = 0;
     }
-    for (Word bits = words[word]; bits != 0; bits &= bits - 1)
-      visit(word * word_bits + std::countr_zero(bits));
+    const MarkRange& marks = view.nodata.in_samples.parts[0];
+    const bool is_exact = !is_integer(view.in_type) || std::fabs(marks.lowest.value) < 0x1p53;
+    has_vectors = !is_portable && view.is_plain && is_exact && view.rank <= max_point_rank &&
+                  taps != 0 && taps <= tuning::repair::most_taps;
+    if (!has_vectors) return;
+    for (int number = 0; number < view.rank; ++number) {
+      const RepairAxis& axis = view.axes[number];
+      const Taps& table = axis.fallback;
+      for (Index output = 0; output < axis.outputs; ++output) {
+        bool is_usual = table.fill_weight(output) == 0;
+        for (int tap = 0; tap < table.count; ++tap) is_usual &= table.weight(output, tap) >= 0;
+        const bool is_inside =
+            table.first[output] >= 0 && table.first[output] + table.count <= axis.length;
+        along[number].push_back(!is_usual ? Kind::odd : (is_inside ? Kind::inside : Kind::wraps));
+        if (number != view.columns.axis || along[number].back() == Kind::inside) continue;
+        (is_usual ? has_wraps : has_odd) = true;
+        for (Index column = output * view.columns.channels;
+             column < (output + 1) * view.columns.channels; ++column)
+          (is_usual ? wraps : odd)[column / word_bits] |= 1U << column % word_bits;
+      }
+      MemoryAccount::charge(axis.outputs);
+    }
   }
-}
 
-/// Converts samples to double, with NaN for the missing ones.
-template <class In>
-void stage_samples(const RepairView& view, const char* HWY_RESTRICT from, Index count,
-                   double* HWY_RESTRICT to) {
-  const Marks::Test<In> mark(view.nodata.in_samples);
-  const auto stage = [&](Index stride) HWY_ATTR {
-    for (Index at = 0; at < count; ++at) {
-      const In sample = load<In>(from + at * stride);
-      const auto value = widen<double>(sample);
-      to[at] = mark.matches(sample) ? not_a_number() : value;
-    }
-  };
-  view.columns.in_stride == sizeof(In) ? stage(sizeof(In)) : stage(view.columns.in_stride);
-}
+  bool has_vectors;
+  bool has_wraps = false;
+  bool has_odd = false;
+  std::vector<Kind> along[max_point_rank];
+  std::vector<Word> wraps;
+  std::vector<Word> odd;
+};
 
-class StripMeans {
+/// A row of outputs.
+struct Row {
+  const char* in;
+  char* out;
+  const Index* along;
+};
+
+class Means {
  public:
-  /// One row's part of a strip.
-  struct Row {
-    const char* in;
-    char* out;
-    const Index* along;
-    Range columns;
-  };
+  virtual ~Means() = default;
 
-  static bool suit(const RepairView& view) {
-    return view.is_plain && view.axes[0].fallback.count != 0 &&
-           taps_along(view) <= tuning::repair::most_taps_along &&
-           rows_of(view) <= tuning::repair::most_rows;
+  /// `columns` count from `first`.
+  virtual void add(const Row& row, Index first, std::span<const int> columns) = 0;
+  virtual void flush() = 0;
+};
+
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+/// The samples are staged as `Work`.
+template <class Work>
+class QueuedMeans final : public Means {
+ public:
+  QueuedMeans(const RepairView& view, bool wraps)
+      : view_(view), wraps_(wraps), stage_(shape_of(view)), room_(size_of(view.in_type)) {
+    int rows = 0;
+    for (int axis = 0; axis < view.rank; ++axis)
+      first_rows_[axis] = std::exchange(rows, rows + view.axes[axis].fallback.count);
+    weights_.resize(rows * pitch);
+    for (int axis = 0; axis < view.rank; ++axis) {
+      if (axis != view.columns.axis)
+        last_row_ += (view.axes[axis].fallback.count - 1) * view.axes[axis].in_stride;
+    }
+    room_ += (view.columns.samples - 1) * std::max<Index>(view.columns.in_stride, 0);
+    for (const Dim& dim : std::span(view.sample_rows.dim, view.sample_rows.count))
+      room_ += (dim.extent - 1) * std::max<Index>(dim.in_stride, 0);
   }
 
-  explicit StripMeans(const RepairView& view)
-      : view_(view),
-        along_(taps_along(view)),
-        slots_(2 * rows_of(view)),
-        weights_((rows_of(view) + 1) * along_ * width),
-        samples_(weights_.size()) {}
+  void add(const Row& row, Index first, std::span<const int> columns) override {
+    while (!columns.empty()) {
+      const auto count =
+          static_cast<int>(std::min<Index>(std::ssize(columns), stage_.points - count_));
+      enqueue(row, first, columns.data(), count);
+      columns = columns.subspan(count);
+      if (count_ == stage_.points) flush();
+    }
+  }
 
-  /// Makes some of the outputs that are `wanted`, and clears their bits. Those with too little
-  /// that is valid are left to be `marked`.
-  void run(const Row& row, std::span<Word> wanted, std::span<Word> marked) {
-    if (row.columns != columns_) tabulate(row.columns);
-    if (staged_columns_.size() <= 0 || !list_taps(row)) return;
-    std::array<Word, strip_words> taken;
-    for (std::size_t word = 0; word < wanted.size(); ++word) {
-      taken[word] = wanted[word] & usual_[word];
-      wanted[word] ^= taken[word];
+  HWY_NOINLINE void flush() override {
+    if (count_ == 0) return;
+    const auto padded = static_cast<int>(round_up(count_, lanes<Work>));
+    std::fill(offsets_ + count_, offsets_ + padded, offsets_[0]);
+    WindowPlaces<Work> places{offsets_, room_};
+    for (int axis = 0; axis < view_.rank && wraps_; ++axis) {
+      std::fill(starts_[axis] + count_, starts_[axis] + padded, starts_[axis][0]);
+      places.starts[axis] = starts_[axis];
     }
-    std::int64_t* end = chosen_.data();
-    for_each_bit(std::span(taken.data(), wanted.size()), [&](int column) { *end++ = column; });
-    const Index count = end - chosen_.data();
-    if (count == 0) return;
-    std::fill_n(end, width, end[-1]);
-    for (Index at = 0; at < count; at += width) hn::Store(mean_of(&chosen_[at], &shares_[at]), tag, &means_[at]);
-    visit_real(view_.out_type,
-               [&]<class Out>(Out /*out*/) HWY_ATTR { write<Out>(count, row.out, wanted); });
-    for (Index at = 0; at < count && view_.least_weight > 0; ++at) {
-      const Word bit = shares_[at] < view_.least_weight ? 1U << chosen_[at] % word_bits : 0;
-      marked[chosen_[at] / word_bits] |= bit;
-      wanted[chosen_[at] / word_bits] &= ~bit;
-    }
-    check_interrupt(count * std::ssize(taps_));
+    stage_.fetch(view_.in, room_, places, padded, 1);
+    if (view_.columns.axis >= 0) gather_weights();
+    const std::array ways{&QueuedMeans::take_means<0>, &QueuedMeans::take_means<1>,
+                          &QueuedMeans::take_means<2>, &QueuedMeans::take_means<3>};
+    (this->*ways[view_.has_pairs ? view_.rank : 0])();
+    visit_real(view_.out_type, [&]<class Out>(Out /*out*/) HWY_ATTR { write<Out>(); });
+    check_interrupt(count_ * stage_.window);
+    count_ = 0;
   }
 
  private:
   static constexpr Tag<double> tag{};
-  static constexpr hn::RebindToSigned<Tag<double>> index_tag{};
   static constexpr int width = lanes<double>;
+  /// With room for a vector that starts at the last.
+  static constexpr Index pitch = tuning::staged_points + 2 * cache_line / sizeof(double);
 
-  /// Its weight is the product of `before`, the column's weight and each of its `afters_` in turn.
-  struct Tap {
-    const double* row;
-    double before;
-    int along;
-    int first_after;
-  };
-
-  /// A tap along the axes that have been listed so far.
-  struct Partial {
-    const char* row;
-    double before = 1;
-    int along = 0;
-    int afters = 0;
-  };
-
-  struct Slot {
-    const char* row = nullptr;
-    Index last_use = 0;
-  };
-
-  static int taps_along(const RepairView& view) {
-    return view.columns.axis < 0 ? 1 : view.axes[view.columns.axis].fallback.count;
+  static WindowShape shape_of(const RepairView& view) {
+    const MarkRange& marks = view.nodata.in_samples.parts[0];
+    WindowShape shape{view.in_type, Interval{marks.lowest.value, marks.highest.value}};
+    for (const RepairAxis& axis : std::span(view.axes, view.rank))
+      shape.axes.push_back({axis.fallback.count, axis.in_stride, axis.length});
+    return shape;
   }
 
-  static Index rows_of(const RepairView& view) {
-    Index rows = 1;
-    for (int axis = 0; axis < view.rank; ++axis) {
-      if (axis != view.columns.axis)
-        rows = std::min<Index>(rows * view.axes[axis].fallback.count, 1 << 30);
-    }
-    return rows;
-  }
+  double* weights(int axis, int tap) { return &weights_[(first_rows_[axis] + tap) * pitch]; }
 
-  /// Whether an output has no negative weight, and none for the fill value.
-  static bool is_usual(const Taps& taps, Index output) {
-    bool usual = taps.fill_weight(output) == 0;
-    for (int tap = 0; tap < taps.count; ++tap) usual &= taps.weight(output, tap) >= 0;
-    return usual;
-  }
-
-  void tabulate(Range columns) {
-    const Index channels = view_.columns.channels;
-    columns_ = columns;
-    usual_.fill(0);
-    std::ranges::fill(slots_, Slot{});
-    offsets_.resize(columns.size());
-    table_.assign(along_ * columns.size(), 1);
-    chosen_.resize(columns.size() + width);
-    means_.resize(columns.size() + width);
-    shares_.resize(columns.size() + width);
-    Range read{view_.columns.samples, 0};
-    for (Index at = 0; at < columns.size(); ++at) {
-      Index offset = columns.begin + at;
-      if (view_.columns.axis >= 0) {
-        const RepairAxis& axis = view_.axes[view_.columns.axis];
-        const Index output = channels == 1 ? offset : offset / channels;
-        const Index first = axis.fallback.first[output];
-        if (first < 0 || first + along_ > axis.length || !is_usual(axis.fallback, output)) continue;
-        for (int tap = 0; tap < along_; ++tap)
-          table_[tap * columns.size() + at] = axis.fallback.weight(output, tap);
-        offset += (first - output) * channels;
-      }
-      offsets_[at] = offset;
-      usual_[at / word_bits] |= 1U << at % word_bits;
-      read = {std::min(read.begin, offset),
-              std::max(read.end, offset + (along_ - 1) * channels + 1)};
-    }
-    const bool is_compact = read.size() <= 2 * along_ * (columns.size() + channels) &&
-                            read.size() * rows_of(view_) <= tuning::repair::most_staged;
-    staged_columns_ = is_compact ? read : Range{};
-    pitch_ = round_up(std::max<Index>(staged_columns_.size(), 0), width) + width;
-    staged_.resize(slots_.size() * pitch_);
-  }
-
-  /// The rows that one output reads are kept for the next.
-  const double* staged(const char* row) {
-    auto slot = std::ranges::find(slots_, row, &Slot::row);
-    const bool is_new = slot == slots_.end();
-    if (is_new) slot = std::ranges::min_element(slots_, {}, &Slot::last_use);
-    *slot = {row, ++uses_};
-    double* const to = &staged_[(slot - slots_.begin()) * pitch_];
-    if (!is_new) return to;
-    const Index stride = view_.columns.in_stride;
-    const char* const from = row + staged_columns_.begin * stride;
-    if (stride == size_of(view_.in_type))
-      prefetch(from + 2 * view_.sample_rows.innermost().in_stride, staged_columns_.size() * stride);
-    visit_real(view_.in_type, [&]<class In>(In /*in*/) {
-      stage_samples<In>(view_, from, staged_columns_.size(), to);
-    });
-    return to;
-  }
-
-  bool list_taps(const Row& row) {
-    for (int axis = 0; axis < view_.rank; ++axis) {
-      if (axis != view_.columns.axis && !is_usual(view_.axes[axis].fallback, row.along[axis]))
-        return false;
-    }
-    taps_.clear();
-    afters_.clear();
-    std::array<double, max_rank> afters;
-    list_from(0, {row.in}, row.along, afters);
-    return true;
-  }
-
-  // NOLINTNEXTLINE(misc-no-recursion): once for each axis
-  void list_from(int number, Partial partial, const Index* along,
-                 std::array<double, max_rank>& afters) {
-    if (number == view_.rank) {
-      taps_.push_back({staged(partial.row) + partial.along * view_.columns.channels, partial.before,
-                       partial.along, static_cast<int>(afters_.size())});
-      for (int after = 0; after < partial.afters; ++after) afters_.push_back(afters[after]);
-      return;
-    }
-    const RepairAxis& axis = view_.axes[number];
-    for (int tap = 0; tap < axis.fallback.count; ++tap) {
-      Partial next = partial;
-      if (number == view_.columns.axis) {
-        next.along = tap;
-      } else {
-        const double weight = axis.fallback.weight(along[number], tap);
-        if (weight == 0) continue;
-        next.row += boundaries::wrap(axis.fallback.first[along[number]] + tap, axis.length) *
-                    axis.in_stride;
-        if (view_.columns.axis >= 0 && number > view_.columns.axis) {
-          afters[next.afters++] = weight;
-        } else {
-          next.before *= weight;
+  HWY_INLINE void enqueue(const Row& row, Index first_column, const int* columns, int count) {
+    const RepairColumns& along = view_.columns;
+    const int next = std::exchange(count_, count_ + count);
+    Index offset = row.in - view_.in;
+    for (int number = 0; number < view_.rank; ++number) {
+      if (number == along.axis) continue;
+      const RepairAxis& axis = view_.axes[number];
+      const Index output = row.along[number];
+      const Index first = boundaries::wrap(axis.fallback.first[output], axis.length);
+      offset += first * axis.in_stride;
+      if (wraps_) std::fill_n(starts_[number] + next, count, first);
+      for (int at = 0; at < count; at += 2 * width) {
+        for (int tap = 0; tap < axis.fallback.count; ++tap) {
+          const auto weight = hn::Set(tag, axis.fallback.weight(output, tap));
+          hn::StoreU(weight, tag, weights(number, tap) + next + at);
+          hn::StoreU(weight, tag, weights(number, tap) + next + at + width);
         }
       }
-      list_from(number + 1, next, along, afters);
     }
-  }
-
-  /// Of a vector of chosen columns, of which the last may be repeated.
-  static bool are_neighbours(const std::int64_t* columns) {
-    const std::int64_t last = columns[width - 1];
-    return last - columns[0] == width - 1 && last != columns[std::max(width - 2, 0)];
-  }
-
-  /// `ValidMean` in every lane. A tap that is left out adds zero, which changes nothing.
-  HWY_INLINE Vec<double> mean_of(const std::int64_t* columns, double* shares) {
-    const bool is_run = are_neighbours(columns);
-    const auto read = [&](auto of, const auto* table) HWY_ATTR {
-      return is_run ? hn::LoadU(of, table + columns[0])
-                    : hn::GatherIndex(of, table, hn::Load(index_tag, columns));
-    };
-    double* const along = &weights_[weights_.size() - Index{along_} * width];
-    for (Index tap = 0; tap < along_; ++tap)
-      hn::Store(read(tag, &table_[tap * columns_.size()]), tag, along + tap * width);
-    const auto places = read(index_tag, offsets_.data());
-    const auto lowest = hn::MinOfLanes(index_tag, places);
-    const auto offsets = hn::Sub(places, lowest);
-    const Index first = hn::GetLane(lowest) - staged_columns_.begin;
-    if (hn::AllTrue(index_tag, hn::Lt(offsets, hn::Set(index_tag, width)))) {
-      const auto order = hn::IndicesFromVec(tag, offsets);
-      return mean_by(along, shares, [&](const double* row) HWY_ATTR {
-        return hn::TableLookupLanes(hn::LoadU(tag, row + first), order);
-      });
+    const RepairAxis& axis = view_.axes[std::max(along.axis, 0)];
+    const Index* const firsts = axis.fallback.first;
+    const Index in_stride = along.in_stride;
+    const Index out_stride = along.out_stride;
+    const Index channels = along.channels;
+    char* const out = row.out;
+    Index* HWY_RESTRICT const offsets = offsets_ + next;
+    Index* HWY_RESTRICT const outputs = outputs_ + next;
+    char** HWY_RESTRICT const outs = outs_ + next;
+    for (int at = 0; at < count; ++at) {
+      outputs[at] = first_column + columns[at];
+      outs[at] = out + outputs[at] * out_stride;
     }
-    return mean_by(along, shares, [&](const double* row)
-                              HWY_ATTR { return hn::GatherIndex(tag, row + first, offsets); });
-  }
-
-  template <class Fetch>
-  HWY_INLINE Vec<double> mean_by(const double* along, double* shares, Fetch fetch) {
-    const auto zero = hn::Zero(tag);
-    const int afters = view_.columns.axis < 0 ? 0 : view_.rank - 1 - view_.columns.axis;
-    double* const weights = weights_.data();
-    double* const samples = samples_.data();
-    Totals<double> weighted{zero, zero};
-    auto is_broken = hn::Lt(zero, zero);
-    Index end = 0;
-    for (const Tap& tap : taps_) {
-      auto weight =
-          hn::Mul(hn::Set(tag, tap.before), hn::Load(tag, along + Index{tap.along} * width));
-      for (int after = 0; after < afters; ++after)
-        weight = hn::Mul(weight, hn::Set(tag, afters_[tap.first_after + after]));
-      const auto sample = fetch(tap.row);
-      const auto is_used = hn::Gt(weight, zero);
-      const auto is_missing = hn::IsNaN(sample);
-      is_broken = hn::Or(is_broken, hn::And(is_used, is_missing));
-      weighted.add(hn::IfThenElseZero(hn::AndNot(is_missing, is_used),
-                                      add_taps<double>(zero, weight, sample)));
-      hn::Store(weight, tag, weights + end);
-      hn::Store(sample, tag, samples + end);
-      end += width;
-    }
-    const auto whole = hn::Set(tag, HUGE_VAL);
-    hn::Store(whole, tag, shares);
-    if (hn::AllFalse(tag, is_broken)) return weighted.value();
-    Totals<double> total{zero, zero};
-    auto lowest = hn::Set(tag, HUGE_VAL);
-    auto highest = hn::Neg(lowest);
-    for (Index at = 0; at < end; at += width) {
-      const auto weight = hn::Load(tag, weights + at);
-      const auto sample =
-          hn::IfThenElse(hn::Gt(weight, zero), hn::Load(tag, samples + at), hn::NaN(tag));
-      total.add(hn::IfThenZeroElse(hn::IsNaN(sample), weight));
-      lowest = hn::IfThenElse(hn::Lt(sample, lowest), sample, lowest);
-      highest = hn::IfThenElse(hn::Gt(sample, highest), sample, highest);
-    }
-    hn::Store(hn::IfThenElse(is_broken, total.value(), whole), tag, shares);
-    auto mean = hn::Div(weighted.value(), total.value());
-    mean = hn::IfThenElse(hn::Lt(mean, lowest), lowest,
-                          hn::IfThenElse(hn::Gt(mean, highest), highest, mean));
-    return hn::IfThenElse(is_broken, mean, weighted.value());
-  }
-
-  /// Those that could come out as marks are wanted again.
-  template <class Out>
-  void write(Index count, char* out, std::span<Word> wanted) const {
-    const Index stride = view_.columns.out_stride;
-    const Interval colliding = view_.collisions.sums;
-    const Fill fill = view_.fill;
-    const double* const means = means_.data();
-    const std::int64_t* const chosen = chosen_.data();
-    int may_collide = 0;
-    for (Index at = 0; at < count; ++at) may_collide |= colliding.may_hold(means[at]) ? 1 : 0;
-    for (Index first = 0; first < count; first += width) {
-      std::array<Out, width> values;
-      for (int k = 0; k < width; ++k) values[k] = narrow<Out>(means[first + k], fill);
-      if (stride == sizeof(Out) && are_neighbours(chosen + first)) {
-        std::memcpy(out + chosen[first] * stride, values.data(), sizeof values);
-      } else {
-        for (int k = 0; k < width; ++k) store(out + chosen[first + k] * stride, values[k]);
+    if (along.axis < 0) {
+      for (int at = 0; at < count; ++at) offsets[at] = offset + outputs[at] * in_stride;
+    } else if (channels == 1 && !wraps_) {
+#pragma GCC unroll 4
+      for (int at = 0; at < count; ++at) offsets[at] = offset + firsts[outputs[at]] * in_stride;
+    } else {
+      for (int at = 0; at < count; ++at) {
+        const Index channel = outputs[at] % channels;
+        const Index first = boundaries::wrap(firsts[outputs[at] /= channels], axis.length);
+        starts_[along.axis][next + at] = static_cast<Whole<Work>>(first);
+        offsets[at] = offset + (first * channels + channel) * in_stride;
       }
     }
-    for (Index at = 0; at < count && may_collide != 0; ++at) {
-      if (colliding.may_hold(means[at]))
-        wanted[chosen[at] / word_bits] |= 1U << chosen[at] % word_bits;
+    const char* const newest = view_.in + last_row_;
+    for (int at = 0; at < count && room_ > tuning::streaming_bytes / 2; ++at)
+      __builtin_prefetch(newest + offsets[at], 0, 2);
+  }
+
+  /// Those of the columns' axis, two taps at a time.
+  HWY_NOINLINE void gather_weights() {
+    const int number = view_.columns.axis;
+    const Taps& table = view_.axes[number].fallback;
+    const auto padded = static_cast<int>(round_up(count_, width));
+    std::fill(outputs_ + count_, outputs_ + padded, 0);
+    if (table.count == 1) {
+      for (int at = 0; at < padded; ++at) weights(number, 0)[at] = table.weight(outputs_[at], 0);
+      return;
+    }
+    const Index bytes = table.output_step * Index{sizeof(double)};
+    for (int at = 0; at < padded; ++at) outputs_[at] *= bytes;
+    for (int done = 0; done < table.count; done += 2) {
+      const int tap = std::min(done, table.count - 2);
+      double* const to = weights(number, tap);
+      for (int at = 0; at < padded; at += width) {
+        const Neighbours<double, 2> pair(reinterpret_cast<const char*>(table.weights + tap),
+                                         outputs_ + at);
+        hn::Store(pair[0], tag, to + at);
+        hn::Store(pair[1], tag, to + pitch + at);
+      }
+    }
+  }
+
+  /// Adds the taps to `Sums` in C order, where the weights of the axes are multiplied in turn.
+  /// If each axis has two taps, `Pairs` is their number.
+  template <class Sums, int Pairs>
+  HWY_INLINE Sums sum(int at) {
+    if constexpr (Pairs != 0) {
+      const double* const own = &weights_[at];
+      const Work* const samples = stage_.taps(0) + at;
+      const Index step = stage_.points;
+      Sums sums;
+#pragma GCC unroll 8
+      for (int tap = 0; tap < 1 << Pairs; ++tap) {
+        auto weight = hn::Load(tag, own + (tap >> (Pairs - 1)) * pitch);
+        for (int axis = 1; axis < Pairs; ++axis)
+          weight =
+              weight * hn::Load(tag, own + (2 * axis + (tap >> (Pairs - 1 - axis) & 1)) * pitch);
+        sums.add(weight, load_doubles(samples + tap * step));
+      }
+      return sums;
+    }
+    const int last = view_.rank - 1;
+    const int taps = view_.axes[last].fallback.count;
+    const Index step = stage_.points;
+    const double* const own = weights(last, 0) + at;
+    std::array<int, max_point_rank> line{};
+    Sums sums;
+    for (const Work *sample = stage_.taps(0) + at, *end = sample + stage_.window * step;
+         sample < end;) {
+      auto before = hn::Set(tag, 1);
+      for (int axis = 0; axis < last; ++axis)
+        before = before * hn::Load(tag, weights(axis, line[axis]) + at);
+      for (int tap = 0; tap < taps; ++tap, sample += step)
+        sums.add(before * hn::Load(tag, own + tap * pitch), load_doubles(sample));
+      for (int axis = last - 1; axis >= 0 && ++line[axis] == view_.axes[axis].fallback.count;
+           --axis)
+        line[axis] = 0;
+    }
+    return sums;
+  }
+
+  /// Returns false if the rounding of one of them is in doubt, or it could be a mark.
+  template <int Pairs>
+  HWY_INLINE bool take_rough_means(int at) {
+    const auto bounds = sum<RoughMeans, Pairs>(at).bounds(stage_.window);
+    const Interval& colliding = view_.collisions.sums;
+    const auto is_clear = hn::Or(hn::Lt(bounds[1], hn::Set(tag, colliding.lowest)),
+                                 hn::Gt(bounds[0], hn::Set(tag, colliding.highest)));
+    const auto agree = is_integer(view_.out_type) ? hn::Round(bounds[0]) == hn::Round(bounds[1])
+                                                  : RoughMeans::agree_in_float(bounds);
+    hn::Store(bounds[0], tag, means_ + at);
+    hn::Store(hn::Set(tag, HUGE_VAL), tag, shares_ + at);
+    return hn::AllFalse(tag, hn::AndNot(hn::And(agree, is_clear), hn::FirstN(tag, count_ - at)));
+  }
+
+  template <int Pairs>
+  HWY_NOINLINE HWY_FLATTEN void take_means() {
+    for (int at = 0; at < count_; at += width) {
+      if (tries_roughly_ && take_rough_means<Pairs>(at)) continue;
+      const auto means = sum<ValidMeans, Pairs>(at);
+      hn::Store(means.value(), tag, means_ + at);
+      hn::Store(hn::IfThenElse(means.is_broken, means.weights.value(), hn::Set(tag, HUGE_VAL)), tag,
+                shares_ + at);
+    }
+  }
+
+  template <class Out>
+  HWY_INLINE void write() const {
+    const Fill fill = view_.fill;
+    const Interval colliding = view_.collisions.sums;
+    const double least = view_.least_weight;
+    const int count = count_;
+    Out values[tuning::staged_points];
+    int is_unusual = 0;
+    for (int at = 0; at < count; ++at) {
+      values[at] = narrow<Out>(means_[at], fill);
+      is_unusual |= (int{means_[at] >= colliding.lowest} & int{means_[at] <= colliding.highest}) |
+                    int{shares_[at] < least};
+    }
+#pragma GCC unroll 8
+    for (int at = 0; at < count; ++at) store(outs_[at], values[at]);
+    for (int at = 0; at < count && is_unusual != 0; ++at) {
+      if (colliding.may_hold(means_[at])) view_.nodata.keep_valid(outs_[at], means_[at]);
+      if (shares_[at] < least) mark_missing(view_, outs_[at]);
     }
   }
 
   const RepairView& view_;
-  int along_;
-  /// The strip: the columns that vectors can make, their first samples, and their weights by tap.
-  Range columns_;
-  std::array<Word, strip_words> usual_{};
-  std::vector<std::int64_t> offsets_;
-  std::vector<double> table_;
-  /// None if they would be too many.
-  Range staged_columns_;
-  Index pitch_ = 0;
-  AlignedVector<double> staged_;
-  std::vector<Slot> slots_;
-  Index uses_ = 0;
-  /// The row: its taps in C order, and the columns that are wanted.
-  std::vector<Tap> taps_;
-  std::vector<double> afters_;
-  AlignedVector<std::int64_t> chosen_;
-  AlignedVector<double> means_;
-  /// The weight of their valid samples, or infinity if that is all of it.
-  AlignedVector<double> shares_;
-  /// The vector: its weights and samples by tap, and after the weights those of its columns.
+  bool wraps_;
+  Stage<Work> stage_;
+  /// Few taps are too often halfway between two results.
+  bool tries_roughly_ = stage_.window > 4 && view_.least_weight == 0 &&
+                        std::is_same_v<Work, float> &&
+                        (view_.out_type == DType::float32 || is_integer(view_.out_type));
+  /// From a window's start to its last row, which the outputs before have not read.
+  Index last_row_ = 0;
+  /// From the first sample to the end of the array.
+  Index room_;
+  /// The queue. Its weights have a row for each tap of each axis.
+  int count_ = 0;
+  int first_rows_[max_point_rank] = {};
   AlignedVector<double> weights_;
-  AlignedVector<double> samples_;
+  alignas(cache_line) Index offsets_[tuning::staged_points];
+  Index outputs_[tuning::staged_points];
+  char* outs_[tuning::staged_points];
+  Whole<Work> starts_[max_point_rank][tuning::staged_points];
+  double means_[tuning::staged_points];
+  /// The weight of their valid samples, or infinity if that is all of it.
+  double shares_[tuning::staged_points];
 };
+
+inline std::unique_ptr<Means> means_for(const RepairView& view, bool wraps) {
+  if (types_need_double(view.in_type, view.in_type))
+    return std::make_unique<QueuedMeans<double>>(view, wraps);
+  return std::make_unique<QueuedMeans<float>>(view, wraps);
+}
+#else
+inline std::unique_ptr<Means> means_for(const RepairView& /*view*/, bool /*wraps*/) {
+  return nullptr;
+}
+#endif
