@@ -31,6 +31,7 @@ namespace gridlerp::cpu::HWY_NAMESPACE::repairs {
 
 #include "cpu/simd/convert.inl"
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+#include "cpu/simd/means.inl"
 #include "cpu/simd/quads.inl"
 #include "cpu/simd/stage.inl"
 #endif

@@ -244,9 +244,11 @@ class QueuedMeans final : public Means {
   }
 
   /// Returns false if the rounding of one of them is in doubt, or it could be a mark.
-  template <int Pairs>
+  template <class Sums, int Pairs>
   HWY_INLINE bool take_rough_means(int at) {
-    const auto bounds = sum<RoughMeans, Pairs>(at).bounds(stage_.window);
+    const Sums sums = sum<Sums, Pairs>(at);
+    const auto bounds = sums.bounds(stage_.window);
+    were_whole_ = sums.are_whole();
     const Interval& colliding = view_.collisions.sums;
     const auto is_clear = hn::Or(hn::Lt(bounds[1], hn::Set(tag, colliding.lowest)),
                                  hn::Gt(bounds[0], hn::Set(tag, colliding.highest)));
@@ -260,7 +262,8 @@ class QueuedMeans final : public Means {
   template <int Pairs>
   HWY_NOINLINE HWY_FLATTEN void take_means() {
     for (int at = 0; at < count_; at += width) {
-      if (tries_roughly_ && take_rough_means<Pairs>(at)) continue;
+      if (Pairs != 0 && were_whole_ && take_rough_means<RoughSums, Pairs>(at)) continue;
+      if (tries_roughly_ && take_rough_means<RoughMeans, Pairs>(at)) continue;
       const auto means = sum<ValidMeans, Pairs>(at);
       hn::Store(means.value(), tag, means_ + at);
       hn::Store(hn::IfThenElse(means.is_broken, means.weights.value(), hn::Set(tag, HUGE_VAL)), tag,
@@ -296,6 +299,8 @@ class QueuedMeans final : public Means {
   bool tries_roughly_ = stage_.window > 4 && view_.least_weight == 0 &&
                         std::is_same_v<Work, float> &&
                         (view_.out_type == DType::float32 || is_integer(view_.out_type));
+  /// Whether the last vector had no missing tap, as is usual within the reach of a spline.
+  bool were_whole_ = false;
   /// From a window's start to its last row, which the outputs before have not read.
   Index last_row_ = 0;
   /// From the first sample to the end of the array.

@@ -56,6 +56,7 @@ HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int be
   const Tag<float> tag;
   const int last = IsImage ? 1 : samples.rank - 1;
   const Index row_stride = samples.strides[std::max(last - 1, 0)];
+  const int rows = last == 0 ? 1 : Taps;
   const NanWithin<float> check(samples.missing.value_or(Interval{}));
   const Index ahead = samples.ahead.value_or(0);
   const float* const across = samples.windows.weights(last, 0);
@@ -93,7 +94,7 @@ HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int be
             add_row(in, 1);
           } else {
 #pragma GCC unroll 1
-            for (int y = 0; y < (last == 0 ? 1 : Taps); ++y) add_row(in + offset, y);
+            for (int y = 0; y < rows; ++y) add_row(in + offset, y);
           }
         },
         [&](int axis, int tap) HWY_ATTR {
@@ -119,6 +120,7 @@ HWY_FLATTEN void sum_first_axis_quads(const Samples<float>& samples, const char*
   const int last = samples.rank - 1;
   const Index stride = samples.strides[last];
   const Index row_stride = samples.strides[1];
+  const int layers = last == 2 ? Taps : 1;
   const Index ahead = samples.ahead.value_or(0);
   const NanWithin<float> check(samples.missing.value_or(Interval{}));
   const std::array weights{samples.windows.weights(0, 0),
@@ -133,7 +135,7 @@ HWY_FLATTEN void sum_first_axis_quads(const Samples<float>& samples, const char*
     };
     Vec<float> planes[Taps] = {};
 #pragma GCC unroll 1
-    for (int y = 0; y < (last == 2 ? Taps : 1); ++y) {
+    for (int y = 0; y < layers; ++y) {
       Vec<float> rows[Taps] = {};
 #pragma GCC unroll 1
       for (int x = 0; x < Taps; ++x) {

@@ -26,6 +26,7 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 #include "cpu/simd/simd.inl"
 
 #include "cpu/simd/convert.inl"
+#include "cpu/simd/means.inl"
 #include "cpu/simd/quads.inl"
 #include "cpu/simd/stage.inl"
 #include "cpu/simd/stream.inl"

@@ -7,6 +7,11 @@ struct SplitLanes {
   Vec<float> fraction;
   /// 1 where the next sample is the nearest.
   Vec<Whole<float>> late;
+
+  // One that the compiler wrote would be for another instruction set.
+  HWY_INLINE SplitLanes() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE SplitLanes(Vec<Whole<float>> whole, Vec<float> rest, Vec<Whole<float>> is_late)
+      : index(whole), fraction(rest), late(is_late) {}
 };
 
 HWY_INLINE Vec<Whole<float>> one_where(hn::Mask<Tag<float>> mask) {
