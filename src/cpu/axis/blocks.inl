@@ -29,8 +29,8 @@ HWY_NOINLINE void sum_blocks(const BlockTable<Work>& table, const BlockTile& til
     if constexpr (How != Reach::diagonal) {
       offsets = hn::Load(offset_tag, all_offsets + first_output + at);
     }
-    std::array<Vec<Work>, Lines> sums;
-    std::array<Totals<Work>, Lines> totals;
+    std::array<Vec<Work>, Lines> sums{};
+    std::array<Totals<Work>, Lines> totals{};
     for (int line = 0; line < Lines; ++line) {
       __builtin_prefetch(ahead.first + line * ahead.line_stride, 0, 2);
       sums[line] = hn::Zero(tag);

@@ -263,7 +263,8 @@ class QueuedMeans final : public Means {
   HWY_NOINLINE HWY_FLATTEN void take_means() {
     for (int at = 0; at < count_; at += width) {
       if (Pairs != 0 && were_whole_ && take_rough_means<RoughSums, Pairs>(at)) continue;
-      if (tries_roughly_ && take_rough_means<RoughMeans, Pairs>(at)) continue;
+      if (tries_roughly_ && (Pairs == 0 || !were_whole_) && take_rough_means<RoughMeans, Pairs>(at))
+        continue;
       const auto means = sum<ValidMeans, Pairs>(at);
       hn::Store(means.value(), tag, means_ + at);
       hn::Store(hn::IfThenElse(means.is_broken, means.weights.value(), hn::Set(tag, HUGE_VAL)), tag,

@@ -31,7 +31,7 @@ HWY_INLINE void with_own_terms(const RowTerms<Work>& terms, Use use) {
 template <class Work, int Count, class Terms>
 HWY_INLINE std::array<Vec<Work>, Count> sum_rows_at(const Terms& terms, Index at) {
   const Tag<Work> tag;
-  std::array<Vec<Work>, Count> sums;
+  std::array<Vec<Work>, Count> sums{};
   for (auto& sum : sums) sum = hn::Zero(tag);
   for (std::size_t tap = 0; tap < terms.rows.size(); ++tap) {
     const auto weight = hn::Set(tag, terms.weights[tap]);

@@ -77,7 +77,7 @@ HWY_INLINE void add_shares(const RowGroup<Work>& group, const char* from, const 
       for (std::size_t byte = 0; byte < Count * step * sizeof(In); byte += cache_line)
         __builtin_prefetch(ahead + *row + byte, 0, 3);
     }
-    std::array<Vec<Work>, Count> sums;
+    std::array<Vec<Work>, Count> sums{};
     for (auto& sum : sums) sum = hn::Zero(tag);
     if (share.resumed != nullptr) {
       for (int part = 0; part < Count; ++part)

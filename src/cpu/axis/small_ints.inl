@@ -27,14 +27,14 @@ void sum_quads(const BlockTable<float>& table, const BlockTile& tile, EvenLines<
   for (; weights < end; ++start, picks += 2 * step, to.first += step) {
     const auto words = hn::IndicesFromVec(ints, hn::Load(ints, picks));
     const char* from = lines.first + *start * sizeof(In);
-    std::array<Vec<float>, together> sums;
+    std::array<Vec<float>, together> sums{};
     for (int line = 0; line < together; ++line) {
       __builtin_prefetch(from + ahead + line * lines.stride, 0, 3);
       sums[line] = hn::Zero(tag);
     }
     const float* const block_end = weights + block_weights;
     do {
-      std::array<hn::Vec<decltype(ints)>, together> quads;
+      std::array<hn::Vec<decltype(ints)>, together> quads{};
       for (int line = 0; line < together; ++line) {
         const auto* const bytes = reinterpret_cast<const std::int32_t*>(from + line * lines.stride);
         quads[line] = hn::TableLookupLanes(hn::LoadU(ints, bytes), words);

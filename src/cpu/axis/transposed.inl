@@ -146,7 +146,7 @@ class TransposedLines {
     const auto* const offsets = &table_.offsets[(tile.first_window + number) * lanes<Work>];
     const Work* const weights =
         &table_.weights[tile.first_weight + number * tile.slots * lanes<Work>];
-    Square<Work> sums;
+    Square<Work> sums{};
     const auto sum = [&]<bool Guarded>() HWY_ATTR {
       (table_.blocked ? sum_columns<Work, Guarded, true>
                       : sum_columns<Work, Guarded, false>)(table_, tile.slot_step, window, offsets,

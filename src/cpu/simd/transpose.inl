@@ -9,7 +9,7 @@ HWY_INLINE Square<Work> transposed(const Square<Work>& square) {
   if constexpr (Rounds == 1) {
     return square;
   } else {
-    Square<Work> next;
+    Square<Work> next{};
 #if HWY_TARGET != HWY_SCALAR
     constexpr int half = lanes<Work> / 2;
 #pragma GCC unroll 8
@@ -36,7 +36,7 @@ void transpose_run(const LineStarts<Work>& lines, Index first, Work* HWY_RESTRIC
   constexpr int packed = packed_in_lane<Work, In>;
   using Loaded = std::conditional_t<packed == 1, In, Work>;
   const Tag<Work> tag;
-  Square<Work> square;
+  Square<Work> square{};
 #pragma GCC unroll 16
   for (int line = 0; line < lanes<Work>; ++line)
     square[line] = load_vector<Work, Loaded>(lines[line] + first * sizeof(In));
