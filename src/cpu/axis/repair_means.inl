@@ -252,8 +252,17 @@ class QueuedMeans final : public Means {
     const Interval& colliding = view_.collisions.sums;
     const auto is_clear = hn::Or(hn::Lt(bounds[1], hn::Set(tag, colliding.lowest)),
                                  hn::Gt(bounds[0], hn::Set(tag, colliding.highest)));
-    const auto agree = is_integer(view_.out_type) ? hn::Round(bounds[0]) == hn::Round(bounds[1])
-                                                  : RoughMeans::agree_in_float(bounds);
+    auto agree = is_integer(view_.out_type) ? hn::Round(bounds[0]) == hn::Round(bounds[1])
+                                            : RoughMeans::agree_in_float(bounds);
+    if (view_.out_type == DType::float16) {
+      // A float that is halfway between two of these ends in 12 zeros.
+      const hn::RebindToSigned<Tag<double>> bits;
+      const auto rounded =
+          hn::PromoteTo(tag, hn::DemoteTo(hn::Rebind<float, Tag<double>>(), bounds[0]));
+      agree = hn::AndNot(
+          hn::RebindMask(tag, hn::ShiftLeft<23>(hn::BitCast(bits, rounded)) == hn::Zero(bits)),
+          agree);
+    }
     hn::Store(bounds[0], tag, means_ + at);
     hn::Store(hn::Set(tag, HUGE_VAL), tag, shares_ + at);
     return hn::AllFalse(tag, hn::AndNot(hn::And(agree, is_clear), hn::FirstN(tag, count_ - at)));
@@ -298,8 +307,7 @@ class QueuedMeans final : public Means {
   Stage<Work> stage_;
   /// Few taps are too often halfway between two results.
   bool tries_roughly_ = stage_.window > 4 && view_.least_weight == 0 &&
-                        std::is_same_v<Work, float> &&
-                        (view_.out_type == DType::float32 || is_integer(view_.out_type));
+                        std::is_same_v<Work, float>&& view_.out_type != DType::float64;
   /// Whether the last vector had no missing tap, as is usual within the reach of a spline.
   bool were_whole_ = false;
   /// From a window's start to its last row, which the outputs before have not read.

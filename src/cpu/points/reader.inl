@@ -475,6 +475,14 @@ class Summer {
           }
         };
         const Index pixel = pass_.out_strides[2];
+        const bool are_alike =
+            windows_.worst_way == way::quick || (!windows_.has_careful && pass_.fill_count == 0 &&
+                                                 pass_.fill.bits == pass_.marker.bits);
+        if (are_alike && pixel == channels() * Index{sizeof(T)}) {
+          for (char *to = out, *end = out + count * pixel; to < end; to += sizeof(T))
+            store(to, marks.matches(load<T>(to)) ? marker : load<BitsOf<T>>(to));
+          return;
+        }
         channels() == 1 && pixel == sizeof(T) ? mark(1, sizeof(T)) : mark(channels(), pixel);
       }
     });
