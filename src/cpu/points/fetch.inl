@@ -74,7 +74,8 @@ HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int be
     Floats plane;
     const auto add_row = [&](const char* first, int y) HWY_ATTR {
       const Neighbours<In, Taps * Channels> near(first + y * row_stride, offsets);
-      Floats row = {};
+      Floats row;
+      for (auto& sum : row) sum = hn::Zero(tag);
 #pragma GCC unroll 8
       for (int x = 0; x < Taps; ++x) {
         add(row, across + Index{x} * batch, [&](int channel) HWY_ATTR {
@@ -133,10 +134,12 @@ HWY_FLATTEN void sum_first_axis_quads(const Samples<float>& samples, const char*
     const auto add = [&](Vec<float> sum, int axis, Index tap, Vec<float> term) HWY_ATTR {
       return add_taps<float>(sum, hn::Load(tag, weights[axis] + tap * batch + at), term);
     };
-    Vec<float> planes[Taps] = {};
+    Vec<float> planes[Taps];
+    for (auto& sum : planes) sum = hn::Zero(tag);
 #pragma GCC unroll 1
     for (int y = 0; y < layers; ++y) {
-      Vec<float> rows[Taps] = {};
+      Vec<float> rows[Taps];
+      for (auto& sum : rows) sum = hn::Zero(tag);
 #pragma GCC unroll 1
       for (int x = 0; x < Taps; ++x) {
         const Neighbours<In, Taps> near(in + y * row_stride + x * stride, offsets);
