@@ -205,6 +205,13 @@ TEST_P(Readers, RimsAndCoastsInAnyLayoutGiveThePortableBits) {
   }
 }
 
+TEST_P(Readers, APickThatFallsBackOnOneSampleKeepsItsSign) {
+  const Array data = copy_to(device(), make(float32, {3}, {-0.0, 77, 5}));
+  const Array points = copy_to(device(), make(float32, {1, 2}, {-2.3, 2}));
+  const Options options{.method = Method::nearest, .boundary = Boundary::extrapolate, .nodata = 77};
+  EXPECT_TRUE(same_bits(sample(data, points, options), make(float32, {2}, {-0.0, 5})));
+}
+
 TEST_P(Readers, CrowdedNodesAreFoundAsLocateFindsThem) {
   for (int seed = 0; seed < 30; ++seed) {
     Random random(seed);

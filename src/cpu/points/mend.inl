@@ -159,6 +159,9 @@ class Coasts {
     if (slope_pass_.rank == 3) take_means<3>(channel, first, count, results);
     if (slope_pass_.rank < 2 || slope_pass_.rank > 3) take_means<0>(channel, first, count, results);
     const Windows<Work>& windows = linear_.windows;
+    // A pick that falls back on one sample keeps its bits, of which a sum loses the sign of zero.
+    for (int at = 0; at < count && picks_; ++at)
+      results[at] = results[at] == 0 ? made_nan<Work>() : results[at];
     const int hardest = picks_ ? way::fill : way::general;
     for (int at = 0; at < count && windows.worst_way >= hardest; ++at)
       results[at] = windows.ways[first + at] >= hardest ? made_nan<Work>() : results[at];
