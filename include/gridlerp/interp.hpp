@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "gridlerp/operation.hpp"
+#include "gridlerp/part.hpp"
 #include "gridlerp/types/array.hpp"
 #include "gridlerp/types/options.hpp"
 
@@ -31,6 +31,7 @@ Array interp(const ConstView& data, const ConstView& nodes, const ConstView& at,
 
 /// Takes means over the cells between `edges` to means over those between `new_edges`, weighted by
 /// coverage. A cell that is not wholly covered gets the fill value. Both are given as `nodes` are.
+/// With a period, `edges` may leave out the last, which repeats the first.
 void rebin(const ConstView& data, const ConstView& edges, const ConstView& new_edges,
            const View& out, const Options& options = {}, const Along& call = {});
 Array rebin(const ConstView& data, const ConstView& edges, const ConstView& new_edges,
@@ -47,6 +48,11 @@ class Interpolation : public Operation {
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
   void prepare(Device device) const override;
+
+  /// Whether lines of `length` can be made in parts, which takes flat coordinates on the host.
+  bool has_parts(Index length) const;
+  /// For lines of a sample for each node.
+  Part part(const std::vector<Range>& outputs, DType data) const override;
 
  private:
   ConstView nodes_;
@@ -69,6 +75,10 @@ class Rebinning : public Operation {
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
   void prepare(Device device) const override;
+
+  /// That also takes edges that are few enough for a table, and a last one for the last cell.
+  bool has_parts(Index length) const;
+  Part part(const std::vector<Range>& outputs, DType data) const override;
 
  private:
   ConstView edges_;

@@ -74,12 +74,15 @@ class Resampler {
   Shape output_shape(const Shape& data, int axis = -1) const;
   DType output_dtype(DType data) const;
 
+  /// The plan's copy of its maps, a row each. Many that were given on a GPU stay there.
+  ConstView positions() const;
   Index length() const;
   /// The elements that a line takes in the data, with its channels and any packing.
   Index line_elements() const;
   const Options& options() const&;
   Options options() const&& { return options(); }
   /// The size of the weight table. Each device that the plan runs on keeps a copy of like size.
+  /// A plan with many maps has none.
   Index table_bytes() const;
   /// Refuses types that the plan cannot go between.
   void check_types(DType data, DType out) const;

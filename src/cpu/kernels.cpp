@@ -46,6 +46,8 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 #include "cpu/axis/plane.inl"
 
 std::unique_ptr<Reader> point_reader(const PointPass& pass, Fetch fetch);
+void run_lines(const LinePass& pass, bool is_general);
+void sum_lines(const SumPass& pass);
 
 template <class Work>
 constexpr KernelsIn<Work> kernels_in{lanes<Work>,  along<Work>,  along_transposed<Work>,
@@ -56,7 +58,9 @@ constexpr Kernels all_kernels{instruction_set_name,
                               kernels_in<double>,
                               convert,
                               pick,
-                              is_portable ? nullptr : point_reader};
+                              is_portable ? nullptr : point_reader,
+                              run_lines,
+                              sum_lines};
 
 }  // namespace gridlerp::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "axis/fused_steps.hpp"
+#include "backend.hpp"
 #include "cpu/axis/block_table.hpp"
 #include "cpu/points/loop.hpp"
 
@@ -33,6 +34,8 @@ struct Kernels {
   void (*pick)(const PlanePass&, const AxisTable& y, const AxisTable& x);
   /// Null in the portable code, whose general path the others are held to.
   std::unique_ptr<Reader> (*point_reader)(const PointPass&, Fetch);
+  void (*run_lines)(const LinePass&, bool is_general);
+  void (*sum_lines)(const SumPass&);
 };
 
 /// Those that this processor can run, fastest first.

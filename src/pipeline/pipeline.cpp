@@ -37,6 +37,23 @@ void check_buffers(const PipelineSetup& setup, Index line_elements) {
   }
 }
 
+/// Those that come with a frame.
+struct OwnMaps {
+  const std::optional<ConstView>& positions;
+  Stream stream;
+
+  /// Here a fault reaches the producer, and does not end the pipeline.
+  void check(const Resampler& plan, const PipelineSetup& setup, Index lines) const {
+    if (!positions) return;
+    const Shape& shape = positions->shape;
+    if (shape.rank() > 2 || (shape.rank() == 2 && (shape[0] == 0 || lines % shape[0] != 0)))
+      fail("positions has shape ", to_string(shape), ", but needs a row for each of the frame's ", lines, " lines");
+    const ConstView none(nullptr, setup.dtype, {0, plan.line_elements()});
+    plan(none, View(nullptr, setup.out_dtype.value_or(plan.output_dtype(setup.dtype)), plan.output_shape(none.shape)),
+         {.stream = stream, .positions = positions});
+  }
+};
+
 }  // namespace
 
 /// A slot goes from `free_` to a producer, to the consumer, and back. Frames are numbered as they
@@ -105,7 +122,7 @@ class Pipeline::State {
     return slots_[*place].buffer();
   }
 
-  void submit(std::optional<Index> lines) {
+  void submit(std::optional<Index> lines, const OwnMaps& maps) {
     refuse_child();
     const std::scoped_lock in_turn(submitting_);
     std::unique_lock lock(mutex_);
@@ -113,10 +130,10 @@ class Pipeline::State {
     const int place = place_to_submit();
     check_count(lines.value_or(setup_.lines));
     lock.unlock();
-    send(place, lines.value_or(setup_.lines));
+    send(place, lines.value_or(setup_.lines), maps);
   }
 
-  bool push(const ConstView& data, bool waits) {
+  bool push(const ConstView& data, const OwnMaps& maps, bool waits) {
     check_input(data, nullptr, "the frame");
     if (data.dtype != setup_.dtype)
       fail<TypeError>("the frame is ", name_of(data.dtype), ", but the pipeline is for ",
@@ -139,7 +156,7 @@ class Pipeline::State {
     or_give_back(*place, [&] {
       copy(data, View(slots_[*place].buffer().data, data.dtype, data.shape));
       const std::scoped_lock in_turn(submitting_);
-      send(*place, lines);
+      send(*place, lines, maps);
     });
     return true;
   }
@@ -241,11 +258,13 @@ class Pipeline::State {
   }
 
   /// Makes a slot the next frame. The caller holds `submitting_`.
-  void send(int place, Index lines) {
+  void send(int place, Index lines, const OwnMaps& maps) {
     std::unique_lock lock(mutex_);
     check_open();
     const Resampler plan = plan_;
     lock.unlock();
+    maps.check(plan, setup_, lines);
+    slots_[place].take_maps(maps.positions, maps.stream);
     slots_[place].accept(plan, lines, submitted_, next_line_);
     place_of(submitted_) = place;
     const bool can_wait = submitted_ + 1 - started_ < frames_a_copy_ && place + 1 != setup_.depth &&
@@ -380,19 +399,16 @@ std::optional<Buffer> Pipeline::try_acquire() {
   return state_->acquire(false);
 }
 void Pipeline::submit(std::optional<Index> lines, const std::optional<ConstView>& positions,
-                      Stream /*stream*/) {
-  if (positions) fail("a frame cannot bring its own maps");
-  state_->submit(lines);
+                      Stream stream) {
+  state_->submit(lines, {positions, stream});
 }
 void Pipeline::push(const ConstView& lines, const std::optional<ConstView>& positions,
-                    Stream /*stream*/) {
-  if (positions) fail("a frame cannot bring its own maps");
-  state_->push(lines, true);
+                    Stream stream) {
+  state_->push(lines, {positions, stream}, true);
 }
 bool Pipeline::try_push(const ConstView& lines, const std::optional<ConstView>& positions,
-                        Stream /*stream*/) {
-  if (positions) fail("a frame cannot bring its own maps");
-  return state_->push(lines, false);
+                        Stream stream) {
+  return state_->push(lines, {positions, stream}, false);
 }
 void Pipeline::set_plan(const Resampler& plan) {
   state_->set_plan(plan);

@@ -71,7 +71,7 @@ class PipelineSlot {
     if (parts.gpu == nullptr) return;
     const GpuBackend& gpu = *parts.gpu;
     if (!is_own) pin_ = gpu.pin(buffer_.data, bytes_of(buffer_));
-    events_ = {gpu.new_event(), gpu.new_event(), gpu.new_event(), gpu.new_event()};
+    events_ = {gpu.new_event(), gpu.new_event(), gpu.new_event(), gpu.new_event(), gpu.new_event()};
     uploaded_ =
         View(static_cast<void*>(static_cast<char*>(parts.uploaded.data()) + place * parts.pitch),
              setup.dtype, buffer_.shape, parts.device);
@@ -98,6 +98,29 @@ class PipelineSlot {
     }
   }
 
+  /// Keeps a copy of the next frame's own maps, if it has any.
+  void take_maps(const std::optional<ConstView>& given, Stream stream) {
+    maps_.reset();
+    if (!given) return;
+    const Index bytes = given->shape.elements() * size_of(given->dtype);
+    const auto kept_in = [&](View& room, bool on_host) {
+      if (room.data == nullptr || bytes_of(room) < bytes) room = parts_.allocate(DType::uint8, {bytes}, on_host);
+      return View(room.data, given->dtype, given->shape, room.device);
+    };
+    const bool is_there = given->device == parts_.device;
+    const View kept = kept_in(is_there ? maps_room_ : pinned_maps_, !is_there);
+    copy(*given, kept, stream);
+    maps_ = kept;
+    if (!events_ || bytes == 0) return;
+    if (!is_there) {
+      maps_ = kept_in(maps_room_, false);
+      stream = parts_.upload.get();
+      parts_.gpu->transfer(kept.data, maps_room_.data, bytes, stream);
+    }
+    events_->mapped->set(stream);
+    events_->mapped->hold_up(parts_.kernel.get());
+  }
+
   /// Notes what the buffer now holds.
   void accept(const Resampler& plan, Index lines, Index number, Index first_line) {
     make_room(plan);
@@ -119,7 +142,7 @@ class PipelineSlot {
   void start() const {
     const View out = downloads() ? resampled_.slice(0, 0, lines()) : frame_.result;
     plan_.value()(uploaded_.slice(0, 0, lines()), out,
-                  {.stream = parts_.kernel.get(), .first_line = frame_.first_line});
+                  {.stream = parts_.kernel.get(), .first_line = frame_.first_line, .positions = maps_});
     events_->resampled->set(parts_.kernel.get());
     if (!downloads()) return;
     events_->resampled->hold_up(parts_.result.get());
@@ -132,7 +155,7 @@ class PipelineSlot {
     Frame frame = std::move(frame_);
     if (!events_) {
       plan_.value()(buffer_.slice(0, 0, frame.result.shape[0]), frame.result,
-                    {.first_line = frame.first_line});
+                    {.first_line = frame.first_line, .positions = maps_});
     } else if (downloads()) {
       events_->finished->wait();
     } else {
@@ -157,6 +180,7 @@ class PipelineSlot {
  private:
   struct Events {
     std::unique_ptr<const Event> uploaded;
+    std::unique_ptr<const Event> mapped;
     std::unique_ptr<const Event> resampled;
     std::unique_ptr<const Event> finished;
     std::unique_ptr<const Event> released;
@@ -172,6 +196,10 @@ class PipelineSlot {
   std::shared_ptr<void> pin_;
   View buffer_;
   View uploaded_;
+  /// The frame's own maps, and the memory for them on the device and on their way there.
+  std::optional<ConstView> maps_;
+  View maps_room_;
+  View pinned_maps_;
   /// Only for results that go on to the host.
   View resampled_;
   View result_;

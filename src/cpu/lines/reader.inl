@@ -1,0 +1,292 @@
+// Reads the lines of a tile, a batch of outputs at a time.
+
+template <class Work>
+using AnyOutput = lines::Output<Work, lines::most_taps<Work>>;
+
+/// The general path, in one copy for each precision.
+template <class Work>
+[[gnu::flatten]] HWY_NOINLINE AnyOutput<Work> any_output(const LinePass& pass, const lines::LineOffsets& line,
+                                        Index output) {
+  return {pass, pass.task == lines::Task::read_maps ? lines::place_of<Work, void>(pass, line, output)
+                : pass.placing.keys == lines::Keys::whole
+                    ? lines::place_of<Work, std::int64_t>(pass, line, output)
+                    : lines::place_of<Work, double>(pass, line, output)};
+}
+
+template <class Work>
+[[gnu::flatten]] HWY_NOINLINE void write_any_output(const LinePass& pass, const lines::LineOffsets& line, Index output) {
+  any_output<Work>(pass, line, output).write(pass, line, output);
+}
+
+/// All of the reader that does not depend on where its spots come from.
+template <class Work>
+class TileSums {
+ public:
+  TileSums(const LinePass& pass, bool is_whole)
+      : pass_(pass), is_whole_(is_whole), samples_(pass), writer_(pass) {}
+
+  /// Whether neighbouring lines have the same coordinates, and so the same windows.
+  static bool shares_windows(const LinePass& pass) {
+    const auto& [extent, step] = pass.axes[pass.rank - 1];
+    return extent > 1 && pass.maps == 1 && step.at == 0 && step.nodes == 0;
+  }
+
+  /// `place(batch, spots)` gives the settled spots.
+  void read(const Tile& tile, const std::function<void(const Batch&, Spots<Work>&)>& place) {
+    if (is_whole_ && pass_.task != lines::Task::locate) samples_.load(tile.lines, 0, pass_.rule.length);
+    sums_.resize(tile.size() * tile.count + batch_room);
+    const auto width = static_cast<int>(std::min<Index>(tile.count, line_tuning::batch));
+    const int height = is_whole_ ? line_tuning::batch / width : 1;
+    if (width != offsets_width_ || samples_.pitch() != offsets_pitch_) {
+      offsets_width_ = width;
+      offsets_pitch_ = samples_.pitch();
+      for (int at = 0; at < line_tuning::batch; ++at)
+        offsets_[at] = height == 1 ? 0 : static_cast<int>(at / width * offsets_pitch_);
+    }
+    for (int line = 0; line < tile.size(); line += height) {
+      for (Index begin = 0; begin < tile.count; begin += width) {
+        const Batch batch{line, std::min(height, tile.size() - line), begin,
+                          static_cast<int>(std::min<Index>(width, tile.count - begin))};
+        ask_ahead(tile, batch);
+        read_batch(tile, batch, windows_of(tile, batch, place));
+      }
+    }
+    writer_.write(tile, sums_.data());
+    if (!left_over_.empty()) hwy::FlushStream();
+    for (const auto& [line, output] : left_over_) write_any_output<Work>(pass_, tile.lines[line], output);
+    left_over_.clear();
+  }
+
+ private:
+  using Spot = lines::Spot<Work>;
+
+  struct Made : Windows<Work> {
+    /// Whose they are. No points if the lines of the batch differ.
+    std::tuple<const char*, Index, Index, int, int> key{};
+    /// Those that cross an end, or are otherwise hard, in their order.
+    std::vector<std::pair<int, AnyOutput<Work>>> hard;
+  };
+
+  /// The next tile mostly follows this one in memory. Asking for it now hides the wait.
+  void ask_ahead(const Tile& tile, const Batch& batch) const {
+    const lines::LineOffsets& line = tile.lines[batch.first_line];
+    const lines::LineOffsets& step = pass_.axes[pass_.rank - 1].step;
+    const bool is_last = tile.begin + tile.count == pass_.outputs;
+    const auto ask = [&](const char* start, Index line_step, const lines::Elements& elements,
+                         Index length) {
+      if (elements.stride != size_of(elements.dtype) || (is_last && line_step == 0)) return;
+      const double bytes = static_cast<double>(length * elements.stride) / static_cast<double>(pass_.outputs);
+      const Index ahead = is_last ? batch.begin : tile.begin + tile.count + batch.begin;
+      if (bytes <= 32) {
+        prefetch(start + (is_last ? tile.size() * line_step : 0) +
+                     static_cast<Index>(bytes * static_cast<double>(ahead)),
+                 static_cast<Index>(bytes * batch.size()));
+      }
+    };
+    ask(pass_.points_of(line), step.at + step.number * pass_.map_stride, pass_.points, pass_.outputs);
+    if (is_whole_ && !is_last) return;
+    ask(pass_.in + line.in, step.in, pass_.samples, pass_.rule.length);
+    if (pass_.nodes != nullptr) ask(pass_.nodes + line.nodes, step.nodes, pass_.node_elements, pass_.node_count);
+  }
+
+  const Made& windows_of(const Tile& tile, const Batch& batch,
+                         const std::function<void(const Batch&, Spots<Work>&)>& place) {
+    const lines::LineOffsets& first = tile.lines[batch.first_line];
+    const auto is_alike = [&](const lines::LineOffsets& line) {
+      return line.at == first.at && line.nodes == first.nodes;
+    };
+    const bool is_shared = shares_windows(pass_) &&
+                           std::ranges::all_of(std::span(&first, batch.lines), is_alike);
+    const Index output = tile.begin + batch.begin;
+    const std::size_t slot = is_shared ? output % line_tuning::shared_outputs / line_tuning::batch : 0;
+    if (slot >= made_.size()) made_.resize(slot + 1);
+    if (!made_[slot]) made_[slot] = std::make_unique<Made>();
+    Made& made = *made_[slot];
+    const auto key = std::tuple(is_shared ? pass_.points_of(first) : nullptr, first.nodes, output,
+                                batch.lines, batch.count);
+    if (std::exchange(made.key, key) == key && is_shared) return made;
+    place(batch, made);
+    made.hard.clear();
+    if (pass_.task == lines::Task::locate) return made;
+    made.weigh(batch.size(), pass_.rule, lines::widening_of(pass_));
+    if (!made.has_hard) return made;
+    for_each_hard(made.cells, batch.size(), [&](int at) HWY_ATTR {
+      made.hard.emplace_back(at, any_output<Work>(pass_, tile.lines[batch.first_line + at / batch.count],
+                                                  output + at % batch.count));
+    });
+    return made;
+  }
+
+  template <class Use>
+  static HWY_INLINE void for_each_hard(const int* cells, int count, Use use) {
+    const Tag<int> tag;
+    for (int first = 0; first < count; first += lanes<int>) {
+      std::uint64_t bits = 0;
+      hn::StoreMaskBits(tag, hn::Eq(hn::LoadU(tag, cells + first), hn::Set(tag, Spot::hard)),
+                        reinterpret_cast<std::uint8_t*>(&bits));
+      for (; bits != 0 && first + std::countr_zero(bits) < count; bits &= bits - 1)
+        use(first + std::countr_zero(bits));
+    }
+  }
+
+  void read_batch(const Tile& tile, const Batch& batch, const Made& made) {
+    Work* const sums = &sums_[batch.first_line * tile.count + batch.begin];
+    const int count = batch.size();
+    const auto leave = [&](int at) HWY_ATTR {
+      left_over_.emplace_back(batch.first_line + at / batch.count,
+                              tile.begin + batch.begin + at % batch.count);
+    };
+    if (pass_.task == lines::Task::locate) {
+      for (int at = 0; at < count; ++at)
+        sums[at] = made[at].reads() ? made.cells[at] + made.fractions[at] : NAN;
+      return for_each_hard(made.cells, count, leave);
+    }
+    const lines::LineOffsets& line = tile.lines[batch.first_line];
+    const Work* const samples =
+        is_whole_ ? samples_.row(batch.first_line) : stage_stretch(line, made, count);
+    if (is_whole_) find_firsts(made, count, 0);
+    const int taps = pass_.rule.basis.taps;
+    const bool sees = pass_.nodata.is_given || pass_.moves_bits;
+    const auto add_up = sees ? (taps == 2 ? &Made::template add_up<2, true> : &Made::template add_up<0, true>)
+                        : taps == 2 ? &Made::template add_up<2, false>
+                        : taps == 4 ? &Made::template add_up<4, false>
+                                    : &Made::template add_up<0, false>;
+    (made.*add_up)(samples, firsts_, count, taps, lines::widening_of(pass_) != 0, sums, seen_);
+    if ((sees || made.has_constants) && !end_sums(made, count, sums)) for_each_hard(firsts_, count, leave);
+    for (const auto& [at, output] : made.hard) {
+      const Work* const row = samples + offsets_[at];
+      const auto sample = [&](Index index) HWY_ATTR {
+        return is_whole_ ? row[index] : pass_.sample<Work>(line, index);
+      };
+      if (output.add_up(pass_, sample, sums[at]) || pass_.moves_bits ||
+          lines::widening_of(pass_) != 0 || pass_.may_collide(sums[at]))
+        leave(at);
+    }
+  }
+
+  HWY_NOINLINE void find_firsts(const Made& made, int count, int origin) {
+    origin += pass_.rule.radius() - 1;
+    for (int at = 0; at < in_whole_vectors(count); ++at)
+      firsts_[at] = made.cells[at] > Spot::hard ? made.cells[at] - origin + offsets_[at] : 0;
+  }
+
+  /// For a line too long to stage: the stretch that the batch reads, or else each window.
+  const Work* stage_stretch(const lines::LineOffsets& line, const Made& made, int count) {
+    const auto length = static_cast<int>(pass_.rule.length);
+    int lowest = length;
+    int highest = 0;
+    for (const int cell : std::span(made.cells, count)) {
+      lowest = std::min(lowest, cell > Spot::hard ? cell : length);
+      highest = std::max(highest, cell);
+    }
+    const int before = pass_.rule.radius() - 1 + lines::widening_of(pass_);
+    const int taps = 2 * before + 2;
+    const int begin = std::max(std::min(lowest, highest) - before, 0);
+    const int span = std::min(highest + before + 2, length) - begin;
+    if (span <= std::min<Index>(line_tuning::longest_stretch, Index{8} * taps * count)) {
+      samples_.load({&line, 1}, begin, span);
+      find_firsts(made, count, begin);
+      return samples_.row(0);
+    }
+    Work* const staged = samples_.make_room(Index{taps} * in_whole_vectors(count));
+    for (const int cell : std::span(made.cells, count))
+      __builtin_prefetch(pass_.in + line.in + std::max(cell, 0) * pass_.samples.stride);
+    for (int at = 0; at < in_whole_vectors(count); ++at) {
+      firsts_[at] = at * taps + lines::widening_of(pass_);
+      for (int tap = 0; tap < taps && made.cells[at] > Spot::hard; ++tap) {
+        staged[at * taps + tap] =
+            pass_.sample<Work>(line, std::clamp(made.cells[at] - before + tap, 0, length - 1));
+      }
+    }
+    return staged;
+  }
+
+  /// Returns false if it has marked any as hard in `firsts_`.
+  [[gnu::flatten]] HWY_NOINLINE bool end_sums(const Made& made, int count, Work* HWY_RESTRICT sums) {
+    const lines::Ending<Work> ending(pass_);
+    const int end = in_whole_vectors(count);
+    int* HWY_RESTRICT const marks = firsts_;
+    const Seen<Work>& seen = seen_;
+    int any_hard = 0;
+    const auto each = [&](auto end_one) HWY_ATTR {
+#pragma GCC ivdep
+      for (int at = 0; at < end; ++at) {
+        Work sum = sums[at];
+        const bool is_hard = !end_one(at, sum) & (made.cells[at] > Spot::hard);
+        sums[at] = made.cells[at] > Spot::hard ? sum : ending.constant(made.cells[at]);
+        marks[at] = is_hard ? Spot::hard : marks[at];
+        any_hard |= is_hard ? 1 : 0;
+      }
+    };
+    const auto mend = [&]<bool IsWide>() HWY_ATTR {
+      each([&](int at, Work& sum) HWY_ATTR {
+        return ending.template mend<IsWide>(sum, seen.spoiled[at] != 0, made.fractions[at],
+                                            made.remainders[at], seen.left[at], seen.right[at]);
+      });
+    };
+    if (pass_.moves_bits) {
+      each([&](int at, Work& sum) HWY_ATTR {
+        const Work left = seen.left[at];
+        sum = made.fractions[at] == 0 ? left : sum;
+        return !ending.is_lossy(sum);
+      });
+    }
+    if (pass_.nodata.is_given) {
+      pass_.rule.basis.taps == 2 ? mend.template operator()<false>() : mend.template operator()<true>();
+    } else if (!pass_.moves_bits) {
+      each([](int /*at*/, Work& /*sum*/) { return true; });
+    }
+    return any_hard == 0;
+  }
+
+  const LinePass& pass_;
+  bool is_whole_;
+  StagedSamples<Work> samples_;
+  TileWriter<Work> writer_;
+  std::vector<std::unique_ptr<Made>> made_;
+  /// From a batch's first row of samples to each output's, and the sizes that they are for.
+  alignas(cache_line) int offsets_[batch_room] = {};
+  int offsets_width_ = 0;
+  Index offsets_pitch_ = 0;
+  alignas(cache_line) int firsts_[batch_room] = {};
+  Seen<Work> seen_;
+  AlignedVector<Work> sums_;
+  /// The line and the output of those that the general path writes after the tile.
+  std::vector<std::pair<int, Index>> left_over_;
+};
+
+/// Whether to stage whole lines, and not just what each batch reads of them.
+inline bool stages_whole_lines(const LinePass& pass) {
+  const Index length = std::max(pass.rule.length, pass.node_count);
+  const bool has_own_nodes = pass.nodes != nullptr && !pass.are_checked;
+  return length <= (Tiles::runs_across(pass) ? line_tuning::longest_whole_across : line_tuning::longest_whole) &&
+         (has_own_nodes || length <= 256 + 16 * pass.outputs * pass.rule.basis.taps);
+}
+
+template <class Work, class Source>
+void read_lines(const LinePass& pass) {
+  const bool is_whole = stages_whole_lines(pass);
+  const Index length = is_whole ? pass.rule.length + pass.node_count : 0;
+  const Tiles tiles(pass, pass.outputs, length * static_cast<Index>(sizeof(Work)),
+                    TileSums<Work>::shares_windows(pass) ? line_tuning::shared_outputs : line_tuning::tile_outputs);
+  const Index cost = pass.rule.basis.taps + (pass.nodes != nullptr ? 6 : 0) + length / pass.outputs;
+  tiles.run(cost, [&] {
+    return [source = Source(pass, is_whole), sums = TileSums<Work>(pass, is_whole)](const Tile& tile) mutable {
+      source.load(tile);
+      sums.read(tile, [&](const Batch& batch, Spots<Work>& spots) { source.place(tile, batch, spots); });
+    };
+  });
+}
+
+template <class Work>
+void read_generally(const LinePass& pass) {
+  Tiles(pass, pass.outputs, 0, line_tuning::batch).run(64, [&] {
+    return [&, writer = TileWriter<Work>(pass), zeros = AlignedVector<Work>()](const Tile& tile) mutable {
+      zeros.resize(tile.size() * tile.count + batch_room);
+      if (pass.padded != pass.outputs) writer.write(tile, zeros.data());
+      for (const lines::LineOffsets& line : tile.lines) {
+        for (Index at = 0; at < tile.count; ++at) write_any_output<Work>(pass, line, tile.begin + at);
+      }
+    };
+  });
+}

@@ -1,0 +1,120 @@
+// Finds the cells of a batch of points among a line's nodes.
+
+/// A binary search for every `step`-th of `count` points, eight at a time so that none waits for
+/// its load. `node(index)` reads one of `nodes`.
+template <class Key, class Node>
+HWY_INLINE void bisect(Node node, int nodes, bool falls, const Key* points, int step, int count,
+                       int* cells) {
+  constexpr int together = 8;
+  for (int first = 0; first < count; first += together) {
+    Key wanted[together];
+    Index found[together] = {};
+    for (int at = 0; at < together; ++at) wanted[at] = points[std::min(first + at, count - 1) * step];
+    const auto search = [&](auto is_passed) HWY_ATTR {
+      for (Index left = nodes - 1; left > 1; left -= left / 2) {
+#pragma GCC unroll 8
+        for (int at = 0; at < together; ++at)
+          found[at] += (left / 2) & -Index{is_passed(node(found[at] + left / 2), wanted[at])};
+      }
+    };
+    falls ? search(std::greater<Key>()) : search(std::less_equal<Key>());
+    for (int at = 0; at < together && first + at < count; ++at)
+      cells[first + at] = static_cast<int>(found[at]);
+  }
+}
+
+template <class Key>
+struct Search {
+  /// They lie between the ends.
+  alignas(cache_line) Key points[batch_room + 16] = {};
+  /// Each one's cell, and the nodes of that.
+  alignas(cache_line) int cells[batch_room] = {};
+  alignas(cache_line) Key from[batch_room] = {};
+  alignas(cache_line) Key to[batch_room] = {};
+
+  template <class Node>
+  HWY_INLINE void bisect_each(Node node, int nodes, bool falls, int begin, int end) {
+    bisect(node, nodes, falls, points + begin, 1, end - begin, cells + begin);
+    for (int at = begin; at < end; ++at) {
+      from[at] = node(cells[at]);
+      to[at] = node(cells[at] + 1);
+    }
+  }
+
+  /// Points mostly come in order. So only the first of each vector is searched for, and the whole
+  /// vector is then compared with each node up to the next vector's.
+  HWY_NOINLINE void run(const Key* nodes, int node_count, bool falls, int count) {
+    constexpr int step = lanes<Key>;
+    constexpr int longest_scan = 6 * step;
+    const auto node = [nodes](Index index) HWY_ATTR { return nodes[index]; };
+    if (step < 4 || count < step / 2) return bisect_each(node, node_count, falls, 0, count);
+    std::fill(points + count, points + count + step + 1, points[count - 1]);
+    const bool scans_all = node_count <= longest_scan / 2;
+    int anchors[batch_room / std::max(step, 4) + 2];
+    if (!scans_all)
+      bisect(node, node_count, falls, points, step, (count + step - 1) / step + 1, anchors);
+    const Tag<Key> tag;
+    for (int at = 0, vector = 0; at < count; at += step, ++vector) {
+      int low = 0;
+      int high = node_count - 2;
+      if (!scans_all) {
+        low = std::min(anchors[vector], anchors[vector + 1]);
+        high = std::max(anchors[vector], anchors[vector + 1]);
+        const auto wanted = hn::Load(tag, points + at);
+        const auto strays =
+            hn::Or(hn::Lt(wanted, hn::Set(tag, std::min(points[at], points[at + step]))),
+                   hn::Gt(wanted, hn::Set(tag, std::max(points[at], points[at + step]))));
+        if (!hn::AllFalse(tag, strays)) {
+          low = 0;
+          high = node_count - 2;
+        }
+      }
+      if (high - low > longest_scan) {
+        bisect_each(node, node_count, falls, at, std::min(at + step, count));
+      } else {
+        // Scans of one length are foreseen.
+        high = std::min(low + (high - low + step / 2) / (step / 2 + 1) * (step / 2 + 1), node_count - 2);
+        falls ? scan<true>(nodes, low, high, at) : scan<false>(nodes, low, high, at);
+      }
+    }
+  }
+
+ private:
+  template <bool Falls>
+  HWY_INLINE void scan(const Key* nodes, int low, int high, int at) {
+    const Tag<Key> tag;
+    const hn::RebindToUnsigned<Tag<Key>> counts;
+    const auto wanted = hn::Load(tag, points + at);
+    auto cell = hn::Set(counts, low);
+    auto before = hn::Set(tag, nodes[low]);
+    auto after = hn::Set(tag, nodes[low + 1]);
+    auto node = after;
+    for (int index = low + 1; index <= high; ++index) {
+      const auto next = hn::Set(tag, nodes[index + 1]);
+      const auto is_passed = Falls ? hn::Gt(node, wanted) : hn::Not(hn::Gt(node, wanted));
+      cell = hn::IfThenElse(hn::RebindMask(counts, is_passed), hn::Add(cell, hn::Set(counts, 1)), cell);
+      before = hn::IfThenElse(is_passed, node, before);
+      after = hn::IfThenElse(is_passed, next, after);
+      node = next;
+    }
+    hn::Store(before, tag, from + at);
+    hn::Store(after, tag, to + at);
+    const hn::Rebind<std::uint32_t, Tag<Key>> ints;
+    auto* const found = reinterpret_cast<std::uint32_t*>(cells + at);
+    if constexpr (sizeof(Key) == sizeof(int)) {
+      hn::StoreU(cell, ints, found);
+    } else {
+      hn::StoreU(hn::TruncateTo(ints, cell), ints, found);
+    }
+  }
+};
+
+template <class Key>
+HWY_NOINLINE bool are_in_order(const Key* nodes, Index count, bool falls) {
+  using Flag = hwy::MakeSigned<Key>;
+  Flag faults = 0;
+  const Key* const lower = nodes + (falls ? 1 : 0);
+  const Key* const higher = nodes + (falls ? 0 : 1);
+  for (Index at = 0; at < count - 1; ++at) faults |= lower[at] < higher[at] ? 0 : 1;
+  return faults == 0;
+}

@@ -1,0 +1,154 @@
+// Where the spots of a tile come from.
+
+/// A few whole chunks of a tile's lines, or a part of one.
+struct Batch {
+  int first_line;
+  int lines;
+  /// Counted from the start of the chunk.
+  Index begin;
+  int count;
+
+  int size() const { return lines * count; }
+};
+
+template <class Work, class Position>
+class MapSource {
+ public:
+  using Key = void;
+
+  MapSource(const LinePass& pass, bool /*is_whole*/) : pass_(pass), positions_(pass.points, 0) {}
+
+  void load(const Tile& tile) {
+    positions_.load(
+        tile.size(), [&](int line) { return pass_.points_of(tile.lines[line]); }, tile.begin,
+        tile.count);
+  }
+
+  void place(const Tile& /*tile*/, const Batch& batch, Spots<Work>& spots) {
+    const int runs = positions_.pitch() == 0 ? batch.lines : 1;
+    for (int run = 0; run < runs; ++run) {
+      spots.place(positions_.row(batch.first_line) + batch.begin, run * batch.count,
+                  batch.size() / runs, pass_.rule);
+    }
+  }
+
+ private:
+  const LinePass& pass_;
+  StagedRows<Position> positions_;
+};
+
+template <class Work, class AnyKey>
+class NodeSource {
+ public:
+  using Key = AnyKey;
+
+  NodeSource(const LinePass& pass, bool is_whole)
+      : pass_(pass),
+        is_whole_(is_whole),
+        points_(pass.points, pass.placing.bias),
+        nodes_(pass.node_elements, pass.placing.bias) {}
+
+  void load(const Tile& tile) {
+    points_.load(
+        tile.size(), [&](int line) { return pass_.points_of(tile.lines[line]); }, tile.begin,
+        tile.count);
+    const auto start = [&](int line) { return pass_.nodes + tile.lines[line].nodes; };
+    const Index count = pass_.node_count;
+    if (!is_whole_ || !nodes_.load(tile.size(), start, 0, count)) return;
+    ends_.resize(nodes_.rows());
+    for (int line = 0; line < nodes_.rows(); ++line) {
+      const Key* const nodes = nodes_.row(line);
+      lines::Ends<Key>& ends = ends_[line] = {nodes[0], nodes[count - 1], count, pass_.placing};
+      ends.is_valid = ends.is_valid && are_in_order(nodes, count, ends.falls);
+    }
+  }
+
+  void place(const Tile& tile, const Batch& batch, Spots<Work>& spots) {
+    for (int number = 0; number < batch.lines; ++number) {
+      const int line = batch.first_line + number;
+      const lines::Ends<Key> ends = is_whole_ ? ends_[nodes_.pitch() == 0 ? 0 : line]
+                                              : pass_.ends_of<Key>(tile.lines[line]);
+      const int first = number * batch.count;
+      if (!ends.is_valid) {
+        for (int at = 0; at < batch.count; ++at) spots.set(first + at, {lines::Spot<Work>::none});
+        continue;
+      }
+      const int outside = bring_in(points_.row(line) + batch.begin, batch.count, ends);
+      is_whole_ ? search_.run(nodes_.row(line), static_cast<int>(pass_.node_count), ends.falls, batch.count)
+                : search_stretch(tile.lines[line], ends.falls, batch.count);
+      place_inside(spots, first, batch.count);
+      for (const auto& [at, point] : std::span(outside_.data(), outside)) {
+        spots.set(first + at,
+                  lines::spot_outside<Work, int>(point, search_.from[at], search_.to[at], ends,
+                                                 pass_.placing, pass_.rule, pass_.rule.basis.picks));
+      }
+    }
+  }
+
+ private:
+  /// Gives the search the points, or the nearer end. Returns how many stay outside.
+  [[gnu::flatten]] HWY_NOINLINE int bring_in(const Key* HWY_RESTRICT points, int count, const lines::Ends<Key> ends) {
+    Key* HWY_RESTRICT const held = search_.points;
+    hwy::MakeSigned<Key> any_outside = 0;
+    for (int at = 0; at < in_whole_vectors(count); ++at) {
+      held[at] = points[at];
+      any_outside |= !ends.holds(points[at]) & (at < count) ? 1 : 0;
+    }
+    int outside = 0;
+    for (int at = 0; at < count && any_outside != 0; ++at) {
+      if (ends.holds(points[at])) continue;
+      held[at] = ends.brought_in(points[at], pass_.placing);
+      if (ends.holds(held[at])) continue;
+      outside_[outside++] = {at, held[at]};
+      held[at] = held[at] > ends.high ? ends.high : ends.low;
+    }
+    return outside;
+  }
+
+  [[gnu::flatten]] HWY_NOINLINE void place_inside(Spots<Work>& HWY_RESTRICT spots, int first, int count) const {
+    const Search<Key>& found = search_;
+    const auto with = [&](bool picks) HWY_ATTR {
+#pragma GCC ivdep
+      for (int at = 0; at < in_whole_vectors(count); ++at) {
+        spots.set(first + at, lines::spot_between<Work>(found.points[at], found.cells[at],
+                                                        found.from[at], found.to[at], picks));
+      }
+    };
+    pass_.rule.basis.picks ? with(true) : with(false);
+  }
+
+  /// Stages the nodes between the batch's points or, if those are too many, searches in place.
+  void search_stretch(const lines::LineOffsets& line, bool falls, int count) {
+    Key lowest = search_.points[0];
+    Key highest = lowest;
+    for (const Key point : std::span(search_.points, count)) {
+      lowest = std::min(lowest, point);
+      highest = std::max(highest, point);
+    }
+    const Index first = pass_.search(line, falls ? highest : lowest, falls);
+    const Index nodes = pass_.search(line, falls ? lowest : highest, falls) + 2 - first;
+    const lines::Elements& stored = pass_.node_elements;
+    const char* const start = pass_.nodes + line.nodes;
+    if (nodes <= std::min<Index>(line_tuning::longest_stretch, Index{32} * count)) {
+      nodes_.load(1, [&](int /*line*/) { return start; }, first, nodes);
+      search_.run(nodes_.row(0), static_cast<int>(nodes), falls, count);
+    } else {
+      lines::visit_keyed<Key>(stored.dtype, [&]<class T>(T /*node*/) HWY_ATTR {
+        const auto node = [&, from = start + first * stored.stride](Index index) HWY_ATTR {
+          return lines::key_of<Key>(gridlerp::load<T>(from + index * stored.stride, stored.byte_swapped),
+                                    pass_.placing.bias);
+        };
+        search_.bisect_each(node, static_cast<int>(nodes), falls, 0, count);
+      });
+    }
+    for (int& cell : std::span(search_.cells, count)) cell += static_cast<int>(first);
+  }
+
+  const LinePass& pass_;
+  bool is_whole_;
+  StagedRows<Key> points_;
+  StagedRows<Key> nodes_;
+  std::vector<lines::Ends<Key>> ends_;
+  Search<Key> search_;
+  std::array<std::pair<int, Key>, line_tuning::batch> outside_;
+};

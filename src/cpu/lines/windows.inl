@@ -1,0 +1,169 @@
+// The windows of a batch of outputs, and their sums. The loops over single outputs are written for
+// the compiler to make vectors of.
+
+constexpr int batch_room = line_tuning::batch + 16;
+
+/// Loops run on to the end of a vector.
+inline int in_whole_vectors(int count) {
+  constexpr int step = lanes<float>;
+  return (count + step - 1) / step * step;
+}
+
+template <class Work>
+struct Spots {
+  using Spot = lines::Spot<Work>;
+
+  alignas(cache_line) int cells[batch_room] = {};
+  alignas(cache_line) Work fractions[batch_room] = {};
+  alignas(cache_line) Work remainders[batch_room] = {};
+
+  HWY_INLINE Spot operator[](int at) const { return {cells[at], fractions[at], remainders[at]}; }
+  HWY_INLINE void set(int at, const Spot& spot) {
+    cells[at] = spot.cell;
+    fractions[at] = spot.fraction;
+    remainders[at] = spot.remainder;
+  }
+
+  /// The settled spots of `count` positions, stored from `first` on.
+  template <class Position>
+  [[gnu::flatten]] HWY_NOINLINE void place(const Position* HWY_RESTRICT positions, int first, int count,
+                              const lines::Rule rule) {
+    const int end = in_whole_vectors(count);
+    const auto last = static_cast<int>(rule.length - 1);
+    int any_outside = 0;
+    for (int at = 0; at < end; ++at) {
+      const Spot spot = lines::quick_spot_of<Work>(positions[at], rule);
+      set(first + at, spot);
+      any_outside |= (spot.cell < 0) | (spot.cell + (spot.is_on_sample() ? 0 : 1) > last) ? 1 : 0;
+    }
+    const auto settle = [&]<Boundary... Each>() HWY_ATTR {
+      const auto with = [&](Boundary boundary) HWY_ATTR {
+        for (int at = first; at < first + end; ++at) set(at, lines::settled((*this)[at], rule, boundary));
+      };
+      ((rule.boundary == Each ? with(Each) : void()), ...);
+    };
+    using enum Boundary;
+    if (any_outside != 0)
+      settle.template operator()<clamp, mirror, symmetric, periodic, pad, fill, extrapolate>();
+  }
+};
+
+/// The lanes of two vectors at `from` that `offsets` name.
+template <class Work, class Offsets>
+HWY_INLINE Vec<Work> look_up(const Work* from, Offsets offsets) {
+  const Tag<Work> tag;
+  const hn::RebindToSigned<Tag<Work>> ints;
+  const auto last = hn::Set(ints, lanes<Work> - 1);
+  const auto places = hn::IndicesFromVec(tag, hn::And(offsets, last));
+  return hn::IfThenElse(hn::RebindMask(tag, hn::Gt(offsets, last)),
+                        hn::TableLookupLanes(hn::LoadU(tag, from + lanes<Work>), places),
+                        hn::TableLookupLanes(hn::LoadU(tag, from), places));
+}
+
+/// What a batch's sums saw of the samples, for those that end in more than a store.
+template <class Work>
+struct Seen {
+  alignas(cache_line) Work left[batch_room];
+  alignas(cache_line) Work right[batch_room];
+  /// NaN if a sample that was read is.
+  alignas(cache_line) Work spoiled[batch_room];
+};
+
+template <class Work>
+struct Windows : Spots<Work> {
+  using Spot = lines::Spot<Work>;
+
+  /// A row of `batch_room` for each tap.
+  AlignedVector<Work> weights;
+  bool has_constants = false;
+  bool has_hard = false;
+
+  /// Leaves the windows that cross an end to the general path.
+  [[gnu::flatten]] HWY_NOINLINE void weigh(int count, const lines::Rule rule, int widening) {
+    weights.resize(Index{rule.basis.taps} * batch_room);
+    Work* HWY_RESTRICT const to = weights.data();
+    const auto length = static_cast<int>(rule.length);
+    const int end = in_whole_vectors(count);
+    std::fill(this->cells + count, this->cells + end, Spot::none);
+    int hard = 0;
+    int constants = 0;
+    lines::visit_weigher<Work>(rule.basis, [&]<class Weigher>(Weigher /*weigher*/) HWY_ATTR {
+#pragma GCC ivdep
+      for (int at = 0; at < end; ++at) {
+        const Spot spot = (*this)[at];
+        Work own[Weigher::taps];
+        const bool is_usual =
+            lines::weigh_inside<Weigher>(rule, spot.fraction, spot.remainder, own) &
+            lines::lies_within(spot, 0, length, Weigher::taps / 2, widening);
+        GRIDLERP_UNROLL_WHOLLY
+        for (int tap = 0; tap < Weigher::taps; ++tap) to[tap * batch_room + at] = own[tap];
+        const int cell = spot.reads() & !is_usual ? Spot::hard : spot.cell;
+        this->cells[at] = cell;
+        hard |= cell == Spot::hard ? 1 : 0;
+        constants |= (cell < Spot::hard) & (at < count) ? 1 : 0;
+      }
+    });
+    has_hard = hard != 0;
+    has_constants = constants != 0;
+  }
+
+  /// The window of output `at` starts at `samples[firsts[at]]`. Neighbours mostly read close
+  /// together, and then shuffles take the place of gathers. `Taps` is 0 if only `taps` says.
+  template <int Taps, bool Sees>
+  HWY_NOINLINE void add_up(const Work* samples, const int* firsts, int count, int taps, bool sees_box,
+              Work* HWY_RESTRICT sums, Seen<Work>& seen) const {
+    constexpr int step = lanes<Work>;
+    const Tag<Work> tag;
+    const hn::RebindToSigned<Tag<Work>> ints;
+    const auto zero = hn::Zero(tag);
+    if (Taps != 0) taps = Taps;
+    const Work* const rows = weights.data();
+    for (int at = 0; at < count; at += step) {
+      const auto sum_by = [&](auto sample) HWY_ATTR {
+        auto sum = zero;
+        auto spoiled = zero;
+#pragma GCC unroll 4
+        for (int tap = 0; tap < taps; ++tap) {
+          const auto weight = hn::Load(tag, rows + tap * batch_room + at);
+          const auto value = sample(tap);
+          sum = add_taps<Work, true>(sum, weight, value);
+          if constexpr (Sees) {
+            const auto is_read = sees_box ? hn::Eq(zero, zero) : hn::Ne(weight, zero);
+            spoiled = hn::IfThenElse(hn::And(is_read, hn::IsNaN(value)), value, spoiled);
+            if (tap == taps / 2 - 1) hn::Store(value, tag, seen.left + at);
+            if (tap == taps / 2) hn::Store(value, tag, seen.right + at);
+          }
+        }
+        hn::StoreU(hn::Add(sum, zero), tag, sums + at);
+        if constexpr (Sees) {
+          if (sees_box) {
+            const auto is_off = hn::Ne(hn::Load(tag, this->fractions + at), zero);
+            for (const auto value : {sample(-1), hn::IfThenElseZero(is_off, sample(taps))})
+              spoiled = hn::IfThenElse(hn::IsNaN(value), value, spoiled);
+          }
+          hn::Store(spoiled, tag, seen.spoiled + at);
+        }
+      };
+      const auto places = load_ints<Work>(firsts + at);
+      const int base = (firsts[at] + firsts[at + step - 1]) / 2 - step + 1;
+      const auto offsets = hn::Sub(places, hn::Set(ints, base));
+      const auto beyond = hn::And(offsets, hn::Set(ints, -2 * step));
+      if (step > 1 && hn::AllTrue(ints, hn::Eq(beyond, hn::Zero(ints)))) {
+        sum_by([&](int tap) HWY_ATTR { return look_up(samples + base + tap, offsets); });
+      } else {
+        sum_by([&](int tap) HWY_ATTR { return hn::GatherIndex(tag, samples + tap, places); });
+      }
+    }
+  }
+
+ private:
+  template <class Real>
+  static HWY_INLINE auto load_ints(const int* from) {
+    const auto ints = hn::LoadU(hn::Rebind<std::int32_t, Tag<Real>>(), from);
+    if constexpr (sizeof(Real) == sizeof(int)) {
+      return ints;
+    } else {
+      return hn::PromoteTo(hn::RebindToSigned<Tag<Real>>(), ints);
+    }
+  }
+};

@@ -1,0 +1,601 @@
+// Reads lines at their own maps, or at points among their own nodes. A block stages a tile of lines
+// as they are summed, with their nodes, and its threads work out each window where they use it.
+#pragma once
+
+#include "cuda/common/staging.cuh"
+#include "cuda/lines/own_tiles.hpp"
+#include "lines/output.hpp"
+
+namespace gridlerp::cuda::own {
+
+/// Starts a run of bytes on its way to the second cache.
+__device__ __forceinline__ void prefetch([[maybe_unused]] const char* first,
+                                         [[maybe_unused]] Index bytes) {
+#if __CUDA_ARCH__ >= 900
+  const auto lead = static_cast<int>(-reinterpret_cast<std::uintptr_t>(first) % chunk_bytes);
+  const int whole = (static_cast<int>(bytes) - lead) & -chunk_bytes;
+  if (whole >= 256)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first + lead), "r"(whole));
+#endif
+}
+
+/// What a block's threads settle together.
+struct Tally {
+  int lowest_cell;
+  int highest_cell;
+  int queued;
+  unsigned short queue[queue_length];
+};
+
+/// `Key` is void for maps. The kernel serves windows of `Fewest` to `Most` taps, and a thread makes
+/// `Together` outputs at once.
+template <class Work, class Key, int Fewest, int Most, int Together>
+class Block {
+ public:
+  __device__ __forceinline__ Block(const LinePass& pass, const Tiles& tiles, char* shared,
+                                   Tally& tally)
+      : pass_(pass),
+        tiles_(tiles),
+        shared_(shared),
+        tally_(tally),
+        thread_(static_cast<int>(threadIdx.x)),
+        first_group_(block_down() * tiles.groups),
+        groups_(static_cast<int>(min(tiles.group_count - first_group_, Index{tiles.groups}))) {
+    const unsigned member_tile = gridDim.x == tiles.chunks ? 0 : blockIdx.x / tiles.chunks;
+    first_member_ = Index{member_tile} * tiles.members;
+    members_ = static_cast<int>(min(tiles.member_count - first_member_, Index{tiles.members}));
+    chunk_number_ = blockIdx.x - member_tile * tiles.chunks;
+    outputs_ = static_cast<int>(min(pass.outputs - first_output(), Index{tiles.chunk}));
+  }
+
+  __device__ __forceinline__ void run() {
+    if (groups_ <= 0) return;
+    describe_groups();
+    __syncthreads();
+    if (!tiles_.is_whole && tiles_.capacity != 0) find_stretch();
+    if (staged_ != 0) stage();
+    const std::uint64_t hard = make_outputs();
+    if (tiles_.padding != 0) pad();
+    make_hard_outputs(hard);
+  }
+
+ private:
+  static constexpr bool has_nodes = !std::is_void_v<Key>;
+  using Node = std::conditional_t<has_nodes, Key, float>;
+  using Spot = lines::Spot<Work>;
+
+  __device__ __forceinline__ Index first_output() const { return Index{chunk_number_} * tiles_.chunk; }
+  __device__ __forceinline__ Group<Node>& group_at(int number) const {
+    return reinterpret_cast<Group<Node>*>(shared_)[number];
+  }
+  template <class T>
+  __device__ __forceinline__ T& staged(int byte) const {
+    return *reinterpret_cast<T*>(shared_ + byte);
+  }
+  /// From one member to the next.
+  __device__ __forceinline__ const lines::LineOffsets& member_step() const {
+    return pass_.axes[pass_.rank - 1].step;
+  }
+
+  __device__ __forceinline__ lines::LineOffsets line_of(int group) const {
+    const lines::LineOffsets line = tiles_.group_rank == 0
+                                        ? lines::LineOffsets()
+                                        : pass_.line_at(first_group_ + group, tiles_.group_rank);
+    return line.moved(member_step(), first_member_);
+  }
+
+  __device__ __forceinline__ void describe_groups() {
+    staged_ = tiles_.is_whole ? tiles_.capacity : 0;
+    if (thread_ == 0) {
+      tally_.lowest_cell = lines::Rule::longest_quick;
+      tally_.highest_cell = -1;
+      tally_.queued = 0;
+    }
+    if (thread_ >= groups_) return;
+    const lines::LineOffsets line = line_of(thread_);
+    Group<Node>& group = group_at(thread_);
+    group.in = pass_.in + line.in;
+    group.out = pass_.out + line.out + first_output() * pass_.results.stride;
+    group.at = pass_.points_of(line) + first_output() * pass_.points.stride;
+    group.map = pass_.map_of(line);
+    if (tiles_.prefetches) {
+      if (tiles_.is_whole && pass_.samples.stride == size_of(pass_.samples.dtype))
+        prefetch(group.in, staged_ * pass_.samples.stride);
+      if (pass_.points.stride == size_of(pass_.points.dtype) && (thread_ == 0 || line.at != 0 || pass_.maps != 1))
+        prefetch(group.at, outputs_ * pass_.points.stride);
+    }
+    if constexpr (has_nodes) {
+      group.nodes = pass_.nodes + line.nodes;
+      group.is_disordered = 0;
+      if (!tiles_.is_whole && tiles_.capacity != 0) group.ends = pass_.ends_of<Key>(line);
+    }
+  }
+
+  /// Each thread looks at one output near an end of the chunk. Those that read outside what they
+  /// span are hard, as are all if that has no room.
+  __device__ __forceinline__ void find_stretch() {
+    const int group = min(tiles_.group_lanes.of(thread_), groups_ - 1);
+    const int lane = min(tiles_.output_lanes.of(thread_), outputs_ - 1);
+    const int output = lane % 2 == 0 ? lane / 2 : outputs_ - 1 - lane / 2;
+    const lines::Rule& rule = pass_.rule;
+    const auto spot = lines::settled(
+        lines::place_of<Work, Key>(pass_, line_of(group), first_output() + output).spot, rule,
+        rule.boundary);
+    // A point outside leaves the others near its end.
+    const int last = static_cast<int>(rule.length) - 1;
+    if (spot.reads()) {
+      const int cell = static_cast<int>(max(min(spot.cell, Index{last}), Index{0}));
+      atomicMin(&tally_.lowest_cell, cell);
+      atomicMax(&tally_.highest_cell, cell);
+    }
+    const bool is_bounded = __syncthreads_and(spot.reads()) != 0;
+    const int span = tally_.highest_cell - tally_.lowest_cell + 2 * rule.radius() + 2;
+    if (span > tiles_.capacity) return;
+    if (tally_.highest_cell < 0) {
+      staged_ = min(2, last + 1);
+      return;
+    }
+    const int spare = tiles_.capacity - span;
+    const int margin = is_bounded ? min(spare / 2, 8 + span / 32) : spare / 2;
+    begin_ = max(tally_.lowest_cell - rule.radius() - margin, 0);
+    staged_ = min(begin_ + span + 2 * margin, last + 1) - begin_;
+  }
+
+  /// Copies a thread's share of one row, which is in its type already.
+  template <class T>
+  __device__ __forceinline__ void copy_row(const Rows& rows, int row, const char* line, Index stride) const {
+    int at = rows.along.of(thread_);
+    const char* from = line + (begin_ + at) * stride;
+    auto to = static_cast<unsigned>(__cvta_generic_to_shared(shared_)) + rows.start +
+              row * rows.row_step + at * rows.step;
+#pragma unroll 4
+    for (; at < staged_; at += rows.along.count) {
+      copy_word(to, from);
+      if constexpr (sizeof(T) == 8) copy_word(to + 4, from + 4);
+      from += rows.along.count * stride;
+      to += rows.along.count * rows.step;
+    }
+  }
+
+  /// The same through registers. `read(at, step, left, values)` gives the values from element `at`
+  /// on, for as long as they are less than `left` further.
+  template <class T, class Read>
+  __device__ __forceinline__ void convert_row(const Rows& rows, int row, Read read) const {
+    constexpr int count = sizeof(T) == 4 ? 8 : 4;
+    const int step = rows.along.count;
+#pragma unroll 1
+    for (int at = rows.along.of(thread_); at < staged_; at += count * step) {
+      T values[count] = {};
+      read(begin_ + at, step, staged_ - at, values);
+      const int to = rows.start + row * rows.row_step + at * rows.step;
+#pragma unroll
+      for (int k = 0; k < count; ++k) {
+        if (k * step < staged_ - at) staged<T>(to + k * step * rows.step) = values[k];
+      }
+    }
+  }
+
+  __device__ __forceinline__ void stage_samples() const {
+    const lines::Samples& samples = pass_.samples;
+    const Rows& rows = tiles_.samples;
+    const bool is_plain = samples.dtype == dtype_of<Work>() && pass_.background.values == nullptr &&
+                          !pass_.nodata.has_mark;
+#pragma unroll 1
+    for (int row = rows.across.of(thread_); row < groups_ * tiles_.members; row += rows.across.count) {
+      const int number = tiles_.members == 1 ? row : row / tiles_.members;
+      const int member = row - number * tiles_.members;
+      if (member >= members_) continue;
+      const Group<Node>& group = group_at(number);
+      const char* const line = group.in + member * member_step().in;
+      if (is_plain) {
+        copy_row<Work>(rows, row, line, samples.stride);
+        continue;
+      }
+      convert_row<Work>(rows, row, [&]<int Count>(int at, int step, int left, Work (&values)[Count]) {
+        const auto each = [&](auto change) {
+#pragma unroll
+          for (int k = 0; k < Count; ++k) {
+            if (k * step < left) change(k * step, values[k]);
+          }
+        };
+        const Decoder& decoder = samples.decoder;
+        if (!has_nodes && decoder.packing != Packing::none) {
+          each([&](int ahead, Work& value) {
+            value = decoder.read<Work, std::uint8_t>(line, Index{at + ahead} * decoder.step + decoder.offset,
+                                                     samples.stride, false);
+          });
+        } else {
+          const char* from = line + at * samples.stride;
+          samples.visit<Work>([&]<class In>(In /*in*/) {
+            // All the loads are in flight before any is used.
+            In stored[Count] = {};
+#pragma unroll
+            for (int k = 0; k < Count; ++k, from += step * samples.stride) {
+              if (k * step < left) stored[k] = load_global<In>(from);
+            }
+#pragma unroll
+            for (int k = 0; k < Count; ++k) {
+              if constexpr (std::is_integral_v<In> && sizeof(In) <= 4) {
+                values[k] = decoder.of_word<Work>(stored[k]);
+              } else {
+                values[k] = widen<Work>(stored[k]);
+              }
+            }
+          });
+        }
+        if (!has_nodes && pass_.background.values != nullptr) {
+          const Work* const background = pass_.background.of<Work>(group.map) + at;
+          each([&](int ahead, Work& value) { value -= __ldg(background + ahead); });
+        } else if (pass_.nodata.has_mark) {
+          each([&](int /*ahead*/, Work& value) {
+            value = pass_.marks.may_hold(value) ? static_cast<Work>(not_a_number()) : value;
+          });
+        }
+      });
+    }
+  }
+
+  template <class T>
+  __device__ __forceinline__ static T load_global(const char* from) {
+    return same_bits<T>(__ldg(reinterpret_cast<const BitsOf<T>*>(from)));
+  }
+
+  /// Coordinates `step` apart. In place of those from `left` on, the first comes again.
+  template <class To, int Count>
+  __device__ __forceinline__ void load_keys(const lines::Elements& elements, const char* from, int step, int left,
+                            To (&keys)[Count]) const {
+    const auto load_all = [&]<class In>(In /*in*/) {
+      In stored[Count];
+#pragma unroll
+      for (int k = 0; k < Count; ++k)
+        stored[k] = load_global<In>(from + (k * step < left ? k * step : 0) * elements.stride);
+#pragma unroll
+      for (int k = 0; k < Count; ++k) keys[k] = lines::key_of<To>(stored[k], pass_.placing.bias);
+    };
+    elements.dtype == dtype_of<To>() ? load_all(To{}) : lines::visit_keyed<To>(elements.dtype, load_all);
+  }
+
+  __device__ __forceinline__ void stage() const {
+    if (pass_.task != lines::Task::locate) stage_samples();
+    if constexpr (has_nodes) {
+      const lines::Elements& nodes = pass_.node_elements;
+      const Rows& rows = tiles_.nodes;
+      const int count = rows.row_step == 0 ? 1 : groups_;
+#pragma unroll 1
+      for (int row = rows.across.of(thread_); row < count; row += rows.across.count) {
+        const char* const line = group_at(row).nodes;
+        if (nodes.dtype == dtype_of<Key>()) {
+          copy_row<Key>(rows, row, line, nodes.stride);
+        } else {
+          convert_row<Key>(rows, row, [&](int at, int step, int left, auto& keys) {
+            load_keys(nodes, line + at * nodes.stride, step, left, keys);
+          });
+        }
+      }
+    }
+    wait_for_chunks();
+    __syncthreads();
+    if constexpr (has_nodes) {
+      if (tiles_.is_whole) survey_nodes();
+    }
+  }
+
+  __device__ __forceinline__ void survey_nodes() const {
+    const Rows& rows = tiles_.nodes;
+    const auto node = [&](int row, int at) { return staged<Key>(rows.start + row * rows.row_step + at * rows.step); };
+    if (thread_ < groups_)
+      group_at(thread_).ends = {node(thread_, 0), node(thread_, staged_ - 1), staged_, pass_.placing};
+    const int count = pass_.are_checked ? 0 : (rows.row_step == 0 ? 1 : groups_);
+#pragma unroll 1
+    for (int row = rows.across.of(thread_); row < count; row += rows.across.count) {
+      const int falls = node(row, staged_ - 1) < node(row, 0) ? 1 : 0;
+      bool is_ordered = true;
+#pragma unroll 4
+      for (int at = rows.along.of(thread_); at < staged_ - 1; at += rows.along.count)
+        is_ordered &= node(row, at + falls) < node(row, at + 1 - falls);
+      if (!is_ordered) atomicOr(&group_at(row).is_disordered, 1);
+    }
+    __syncthreads();
+  }
+
+  /// Marks a spot as hard unless it reads only what is staged.
+  __device__ __forceinline__ void check_reach(Spot& spot, int radius) const {
+    const int widening = Most > 16 ? lines::widening_of(pass_) : 0;
+    if (spot.reads() && !lines::lies_within(spot, begin_, begin_ + staged_, radius, widening))
+      spot.cell = Spot::hard;
+  }
+
+  __device__ __forceinline__ void place_on_map(const char* at, int left, Spot (&spots)[Together]) const {
+    const lines::Rule& rule = pass_.rule;
+    const auto place = [&]<class Position>(Position /*position*/) {
+      Position positions[Together] = {};
+      load_keys(pass_.points, at, tiles_.output_lanes.count, left, positions);
+      lines::Rule known = rule;
+      if constexpr (Fewest > 2) known.basis.picks = false;
+#pragma unroll
+      for (int k = 0; k < Together; ++k) spots[k] = lines::quick_spot_of<Work>(positions[k], known);
+    };
+    pass_.placing.keys == lines::Keys::single ? place(float{}) : place(double{});
+    const int radius = Fewest == Most ? Most / 2 : rule.radius();
+    const int reach = radius + (Most > 16 ? 1 : 0);
+    const auto interior = static_cast<unsigned>(max(staged_ + 1 - 2 * reach, 0));
+#pragma unroll
+    for (Spot& spot : spots) {
+      if (static_cast<unsigned>(spot.cell) - (begin_ + reach - 1) < interior) continue;
+      spot = lines::settled(spot, rule, rule.boundary);
+      check_reach(spot, radius);
+    }
+  }
+
+  __device__ __forceinline__ void place_among_nodes(int number, const char* at, int left, Spot (&spots)[Together]) const {
+    const Rows& rows = tiles_.nodes;
+    const lines::Ends<Key>& ends = group_at(number).ends;
+    const bool falls = ends.falls;
+    const bool is_valid = ends.is_valid && group_at(rows.row_step == 0 ? 0 : number).is_disordered == 0;
+    Key points[Together] = {};
+    load_keys(pass_.points, at, tiles_.output_lanes.count, left, points);
+    const int start = rows.start + number * rows.row_step;
+    int found[Together];
+#pragma unroll
+    for (int k = 0; k < Together; ++k) {
+      if (!ends.holds(points[k])) points[k] = ends.brought_in(points[k], pass_.placing);
+      found[k] = start;
+    }
+#pragma unroll 1
+    for (int cells = staged_ - 1; cells > 1; cells -= cells >> 1) {
+      const int jump = (cells >> 1) * rows.step;
+#pragma unroll
+      for (int k = 0; k < Together; ++k) {
+        if (lines::is_passed(staged<Key>(found[k] + jump), points[k], falls)) found[k] += jump;
+      }
+    }
+    const bool picks = sizeof(Key) > sizeof(float) && pass_.rule.basis.picks;
+#pragma unroll
+    for (int k = 0; k < Together; ++k) {
+      const Key from = staged<Key>(found[k]);
+      const Key to = staged<Key>(found[k] + rows.step);
+      const int cell = begin_ + static_cast<int>(__umulhi(found[k] - start, rows.inverse_step));
+      const bool is_found = tiles_.is_whole ||
+                            ((cell == 0 || lines::is_passed(from, points[k], falls)) &&
+                             (cell == pass_.node_count - 2 || !lines::is_passed(to, points[k], falls)));
+      if (ends.holds(points[k])) {
+        spots[k] = lines::spot_between<Work>(points[k], cell, from, to, picks);
+        if (!is_found) spots[k].cell = Spot::hard;
+      } else {
+        spots[k] = lines::spot_outside<Work, int>(points[k], from, to, ends, pass_.placing, pass_.rule, picks);
+        if (!is_found && pass_.rule.boundary != Boundary::fill) spots[k].cell = Spot::hard;
+        check_reach(spots[k], 1);
+      }
+      if (!is_valid) spots[k].cell = Spot::none;
+    }
+  }
+
+  /// Stores a thread's outputs from `output` on, of which those less than `left` further exist.
+  __device__ __forceinline__ void store_all(const Group<Node>& group, char* to, int output, int left,
+                            const Work (&sums)[Together]) const {
+    const int step = tiles_.output_lanes.count;
+    const auto each = [&](auto write) {
+      char* place = to;
+#pragma unroll
+      for (int k = 0; k < Together; ++k, place += step * pass_.results.stride) {
+        if (k * step < left) write(k, place);
+      }
+    };
+    const bool keeps_type = pass_.results.dtype == dtype_of<Work>();
+    const bool has_factors = !has_nodes && pass_.factors.values != nullptr;
+    if (keeps_type && !has_factors) return each([&](int k, char* place) { store(place, sums[k]); });
+    const int parts = has_nodes ? 1 : pass_.factor_parts;
+    const Work* const factors = pass_.factors.of<Work>(group.map) + (first_output() + output) * parts;
+    using Pair = Pack<Work, 2>;
+    if (keeps_type && parts == 1) {
+      return each([&](int k, char* place) { store(place, sums[k] * __ldg(factors + k * step)); });
+    }
+    if (keeps_type && (reinterpret_cast<std::uintptr_t>(to) | pass_.results.stride) % sizeof(Pair) == 0) {
+      return each([&](int k, char* place) {
+        __builtin_assume(__isGlobal(factors));
+        const Pair factor = reinterpret_cast<const Pair*>(factors)[k * step];
+        store(place, Pair{sums[k] * factor.part[0], sums[k] * factor.part[1]});
+      });
+    }
+#pragma unroll 1
+    for (int part = 0; part < parts; ++part, to += size_of(pass_.results.dtype)) {
+      Work values[Together] = {};
+      each([&](int k, char* /*place*/) {
+        values[k] = has_factors ? sums[k] * factors[k * step * parts + part] : sums[k];
+      });
+      visit_served_by<Work>(pass_.results.dtype, [&]<class Out>(Out /*out*/) {
+        each([&](int k, char* place) { store(place, narrow<Out>(values[k], pass_.fill)); });
+      });
+    }
+  }
+
+  /// The sum of a window that starts at byte `first`. Returns false if it is hard after all.
+  template <int Taps>
+  __device__ __forceinline__ bool add_up(const Spot& spot, const Work (&weights)[Taps], int first, Work& sum) const {
+    const auto sample = [&](int tap) { return staged<Work>(first + tap * tiles_.samples.step); };
+    sum = 0;
+#pragma unroll
+    for (int tap = 0; tap < Taps; ++tap) sum = add_tap(sum, weights[tap], sample(tap));
+    sum += Work(0);
+    if (!pass_.nodata.is_given && (Taps > 2 || !pass_.moves_bits)) return true;
+    const lines::Ending<Work> ending(pass_);
+    const Work left = sample(Taps / 2 - 1);
+    bool is_usual = true;
+    if (Taps == 2 && pass_.moves_bits) {
+      sum = spot.is_on_sample() ? left : sum;
+      is_usual = !ending.is_lossy(sum);
+      if (!pass_.nodata.is_given) return is_usual;
+    }
+    constexpr bool has_box = Taps > 16;
+    bool is_spoiled = false;
+    if (has_box || sum != sum) {
+#pragma unroll
+      for (int tap = has_box ? -1 : 0; tap < Taps + (has_box ? 1 : 0); ++tap) {
+        const bool is_read = has_box ? tap < Taps || !spot.is_on_sample() : weights[has_box ? 0 : tap] != 0;
+        const Work value = sample(tap);
+        is_spoiled |= is_read && value != value;
+      }
+    }
+    if (!is_spoiled) return is_usual && !ending.collides(sum);
+    return ending.template mend<(Taps > 2)>(sum, true, spot.fraction, spot.remainder, left, sample(Taps / 2));
+  }
+
+  /// Returns a bit for each that is hard.
+  template <class Weigher>
+  __device__ __forceinline__ unsigned make_batch(int number, int output, Spot (&spots)[Together]) const {
+    const Group<Node>& group = group_at(number);
+    const Rows& rows = tiles_.samples;
+    Work weights[Together][Weigher::taps];
+    int firsts[Together];
+    unsigned hard = 0;
+    bool are_usual = true;
+#pragma unroll
+    for (int k = 0; k < Together; ++k) {
+      Spot& spot = spots[k];
+      if (!lines::weigh_inside<Weigher>(pass_.rule, spot.fraction, spot.remainder, weights[k]) && spot.reads())
+        spot.cell = Spot::hard;
+      are_usual &= spot.reads();
+      firsts[k] = (max(spot.cell, begin_) - begin_ - (Weigher::taps / 2 - 1)) * rows.step;
+    }
+#pragma unroll 1
+    for (int member = tiles_.member_lanes.of(thread_); member < members_; member += tiles_.member_lanes.count) {
+      const int row = rows.start + (number * tiles_.members + member) * rows.row_step;
+      Work sums[Together];
+#pragma unroll
+      for (int k = 0; k < Together; ++k) {
+        if (has_nodes && sizeof(Work) == sizeof(double) && pass_.task == lines::Task::locate) {
+          sums[k] = spots[k].cell + spots[k].fraction;
+        } else if (!add_up(spots[k], weights[k], row + firsts[k], sums[k]) && spots[k].reads()) {
+          hard |= 1U << k;
+        }
+      }
+      if (!are_usual) {
+#pragma unroll
+        for (int k = 0; k < Together; ++k) {
+          if (!spots[k].reads()) sums[k] = lines::Ending<Work>(pass_).constant(spots[k].cell);
+          if (spots[k].cell == Spot::hard) hard |= 1U << k;
+        }
+      }
+      store_all(group, group.out + member * member_step().out + output * pass_.results.stride, output,
+                outputs_ - output, sums);
+    }
+    return hard;
+  }
+
+  /// Returns a bit for each of the thread's outputs that is hard, or does not exist.
+  __device__ __forceinline__ std::uint64_t make_outputs() const {
+    const int lanes = tiles_.output_lanes.count;
+    std::uint64_t hard = 0;
+    int first_bit = 0;
+#pragma unroll 1
+    for (int number = tiles_.group_lanes.of(thread_); number < groups_;
+         number += tiles_.group_lanes.count, first_bit += tiles_.outputs_a_group) {
+#pragma unroll 1
+      for (int output = tiles_.output_lanes.of(thread_), bit = first_bit; output < outputs_;
+           output += Together * lanes, bit += Together) {
+        unsigned bits = (1U << Together) - 1;
+        if (staged_ != 0) {
+          const char* const at = group_at(number).at + output * pass_.points.stride;
+          Spot spots[Together];
+          if constexpr (has_nodes) {
+            place_among_nodes(number, at, outputs_ - output, spots);
+          } else {
+            place_on_map(at, outputs_ - output, spots);
+          }
+          lines::visit_weigher<Work, Fewest, Most>(pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+            bits = make_batch<Weigher>(number, output, spots);
+          });
+        }
+        if (bits != 0) hard |= std::uint64_t{bits} << bit;
+      }
+    }
+    return hard;
+  }
+
+  __device__ __forceinline__ void pad() const {
+    const Index begin = pass_.outputs + chunk_number_ * tiles_.padding - first_output();
+    const Index end = min(begin + tiles_.padding, pass_.padded - first_output());
+    const DType dtype = pass_.results.dtype;
+#pragma unroll 1
+    for (int number = tiles_.group_lanes.of(thread_); number < groups_; number += tiles_.group_lanes.count) {
+#pragma unroll 1
+      for (int member = tiles_.member_lanes.of(thread_); member < members_; member += tiles_.member_lanes.count) {
+        char* const line = group_at(number).out + member * member_step().out;
+        const auto clear = [&]<class Bits>(Bits zero, int parts) {
+#pragma unroll 1
+          for (Index at = begin + tiles_.output_lanes.of(thread_); at < end; at += tiles_.output_lanes.count) {
+            store(line + at * pass_.results.stride, zero);
+            if (parts == 2) store(line + at * pass_.results.stride + sizeof zero, zero);
+          }
+        };
+        const Index size = size_of(dtype) * pass_.factor_parts;
+        if (size == 8 && (reinterpret_cast<std::uintptr_t>(line) | pass_.results.stride) % 8 == 0) {
+          clear(std::uint64_t{0}, 1);
+        } else {
+          visit_served_by<Work>(dtype, [&]<class Out>(Out /*out*/) { clear(BitsOf<Out>{0}, pass_.factor_parts); });
+        }
+      }
+    }
+  }
+
+  /// They gather in the few threads at the ends of lines, and are shared out unless there are many.
+  __device__ __forceinline__ void make_hard_outputs(std::uint64_t hard) const {
+    if (hard != 0) {
+      int place = atomicAdd(&tally_.queued, __popcll(hard));
+      for (std::uint64_t bits = hard; bits != 0 && place < queue_length; bits &= bits - 1)
+        tally_.queue[place++] = thread_ * most_outputs_a_thread + __ffsll(bits) - 1;
+    }
+    __syncthreads();
+    const int queued = tally_.queued;
+#pragma unroll 1
+    for (int place = thread_; queued <= queue_length ? place < queued : hard != 0; place += threads) {
+      const int entry = queued <= queue_length ? tally_.queue[place]
+                                               : thread_ * most_outputs_a_thread + __ffsll(hard) - 1;
+      hard &= hard - 1;
+      const int owner = entry / most_outputs_a_thread;
+      const int bit = entry % most_outputs_a_thread;
+      const int round = bit / tiles_.outputs_a_group;
+      const int output = tiles_.output_lanes.of(owner) + (bit - round * tiles_.outputs_a_group) * tiles_.output_lanes.count;
+      if (output >= outputs_) continue;
+      const lines::LineOffsets line = line_of(tiles_.group_lanes.of(owner) + round * tiles_.group_lanes.count);
+      const lines::Output<Work, Most> made(pass_, lines::place_of<Work, Key>(pass_, line, first_output() + output));
+#pragma unroll 1
+      for (int member = tiles_.member_lanes.of(owner); member < members_; member += tiles_.member_lanes.count)
+        made.write(pass_, line.moved(member_step(), member), first_output() + output);
+    }
+  }
+
+  const LinePass& pass_;
+  const Tiles& tiles_;
+  char* shared_;
+  Tally& tally_;
+  int thread_;
+  Index first_group_;
+  int groups_;
+  Index first_member_ = 0;
+  int members_ = 0;
+  unsigned chunk_number_ = 0;
+  int outputs_ = 0;
+  /// The samples of each line that are staged.
+  int begin_ = 0;
+  int staged_ = 0;
+};
+
+template <class Work, class Key, int Fewest, int Most, int Together, int Blocks>
+__global__ void __launch_bounds__(threads, blocks_that_fit(threads, Blocks))
+    tile_kernel(const GRIDLERP_GRID_CONSTANT LinePass pass, const GRIDLERP_GRID_CONSTANT Tiles tiles) {
+  extern __shared__ __align__(16) char own_shared[];
+  __shared__ Tally tally;
+  Block<Work, Key, Fewest, Most, Together>(pass, tiles, own_shared, tally).run();
+}
+
+template <class Work, class Key, int Fewest, int Most, int Together, int Blocks>
+void launch_tiles(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream) {
+  const Tiles tiles = plan_tiles(pass, gpu, Together, stages);
+  launch(listed<tile_kernel<Work, Key, Fewest, Most, Together, Blocks>, Engine::lines>(),
+         folded_grid(tiles.chunks * divide_up(tiles.member_count, tiles.members),
+                     divide_up(tiles.group_count, tiles.groups)),
+         threads, tiles.shared_bytes, stream, pass, tiles);
+}
+
+}  // namespace gridlerp::cuda::own

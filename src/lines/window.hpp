@@ -1,0 +1,219 @@
+// The weights at a spot. Tables for `resample` hold these too, so a map gives the same bits with a
+// table and without.
+#pragma once
+
+#include <utility>
+
+#include "axis/window.hpp"
+#include "lines/spot.hpp"
+
+// The host makes vectors only of a loop that holds no other loop and no call.
+#if defined(__CUDACC__)
+#define GRIDLERP_UNROLL_WHOLLY GRIDLERP_UNROLL
+#define GRIDLERP_INLINE
+#else
+#define GRIDLERP_UNROLL_WHOLLY _Pragma("GCC unroll 64")
+#define GRIDLERP_INLINE __attribute__((always_inline))
+#endif
+
+namespace gridlerp::lines {
+
+/// Each of these has `taps`, and a `weigh` for the samples from `taps / 2 - 1` before the cell.
+namespace weighers {
+
+struct Straight {
+  static constexpr int taps = 2;
+
+  template <class Work>
+  GRIDLERP_HD static void weigh(const Rule& rule, Work fraction, Work remainder, Work* weights) {
+    // `pair_up`, for two that are known to sum to 1 once they are rounded.
+    weights[0] = rule.pairs & (fraction != 1) ? 1 - fraction : remainder;
+    weights[1] = rule.pairs & (remainder != 1) ? 1 - remainder : fraction;
+  }
+};
+
+template <class Record>
+struct Polynomial {
+  static constexpr int taps = Record::taps;
+
+  template <class Work>
+  GRIDLERP_HD static void weigh(const Rule& rule, Work fraction, Work remainder, Work* weights) {
+    Record::weigh(Parameters<Work>{static_cast<Work>(rule.a)}, {0, fraction, remainder}, false,
+                  weights);
+  }
+};
+
+template <int Radius>
+struct Lanczos {
+  static constexpr int taps = 2 * Radius;
+
+  GRIDLERP_HD static void weigh(const Rule& /*rule*/, float fraction, float /*remainder*/,
+                                float* weights) {
+    points::weigh_lanczos_in_float<Radius>(fraction, weights);
+  }
+
+  /// The sine of the distance is common to all the taps, and cancels. Those of the window are
+  /// evenly spaced, so all follow from the first and the last.
+  GRIDLERP_HD static void weigh(const Rule& /*rule*/, double fraction, double remainder,
+                                double* weights) {
+    constexpr Shares shares;
+    const double near_sinc = kernels::sinc(fraction / Radius);
+    const double far_sinc = kernels::sinc(remainder / Radius);
+    double total = 0;
+    GRIDLERP_ALWAYS_UNROLL
+    for (int step = 0; step < Radius; ++step) {
+      const double sine = shares.of[Radius - 1 - step] * fraction * near_sinc +
+                          shares.of[step] * remainder * far_sinc;
+      const double before = step + fraction;
+      const double after = (Radius - 1 - step) + remainder;
+      const auto term = [&](int away, double distance) {
+        return (away % 2 == 0 ? sine : -sine) * fraction * remainder / (distance * distance);
+      };
+      weights[Radius - 1 - step] = step == 0 ? near_sinc * remainder : term(step, before);
+      weights[taps - 1 - step] =
+          step == Radius - 1 ? far_sinc * fraction : term(Radius - 1 - step, after);
+      total += weights[Radius - 1 - step] + weights[taps - 1 - step];
+    }
+    const double scale = 1 / total;
+    GRIDLERP_ALWAYS_UNROLL
+    for (int tap = 0; tap < taps; ++tap) weights[tap] *= scale;
+    weights[Radius - 1] = fraction == 0 ? 1 : weights[Radius - 1];
+  }
+
+ private:
+  /// sin(pi k / Radius) over sin(pi (Radius - 1) / Radius).
+  struct Shares {
+    double of[Radius] = {};
+
+    GRIDLERP_HD constexpr Shares() {
+      const auto sine = [](int k) { return k * kernels::sinc(static_cast<double>(k) / Radius); };
+      for (int k = 0; k < Radius; ++k) of[k] = sine(k) / sine(Radius - 1);
+    }
+  };
+};
+
+/// The prefilter and the B-spline in one. Beyond the four knots, each weight is the pole times the
+/// one before.
+template <int Radius>
+struct Cardinal {
+  static constexpr int taps = 2 * Radius;
+
+  template <class Work>
+  GRIDLERP_HD static void weigh(const Rule& /*rule*/, Work fraction, Work remainder,
+                                Work* weights) {
+    Work knots[4];
+    bases::Spline::weigh(Parameters<Work>{}, {0, fraction, remainder}, false, knots);
+    GRIDLERP_ALWAYS_UNROLL
+    for (int tap = 0; tap < 4; ++tap) {
+      Work sum = 0;
+      GRIDLERP_ALWAYS_UNROLL
+      for (int knot = 0; knot < 4; ++knot) {
+        const double filter = kernels::spline_prefilter(knot < tap ? tap - knot : knot - tap);
+        sum = kernels::fused(static_cast<Work>(filter), knots[knot], sum);
+      }
+      weights[Radius - 2 + tap] = fraction == 0 ? Work(tap == 1 ? 1 : 0) : sum;
+    }
+    constexpr auto pole = static_cast<Work>(kernels::spline_pole);
+    GRIDLERP_UNROLL_WHOLLY
+    for (int step = 2; step < Radius; ++step) {
+      weights[Radius - 1 - step] = weights[Radius - step] * pole;
+      weights[Radius + step] = weights[Radius + step - 1] * pole;
+    }
+  }
+};
+
+}  // namespace weighers
+
+template <class Work>
+constexpr int most_taps = 2 * kernels::spline_radius(sizeof(Work) == sizeof(double));
+
+/// Calls `use` with the weigher of `basis`, which has from `Fewest` to `Most` taps.
+#if defined(__CUDACC__)
+#pragma nv_exec_check_disable
+#endif
+template <class Work, int Fewest = 2, int Most = most_taps<Work>, class Use>
+GRIDLERP_HD void visit_weigher(const Basis& basis, Use use) {
+  const auto offer = [&](bool suits, auto weigher) GRIDLERP_INLINE {
+    if constexpr (decltype(weigher)::taps >= Fewest && decltype(weigher)::taps <= Most) {
+      if (Most == 2 || (suits && basis.taps == decltype(weigher)::taps)) use(weigher);
+    }
+  };
+  offer(true, weighers::Straight());
+  bases::All::visit(basis.method, [&]<class Record>(Record /*record*/) GRIDLERP_INLINE {
+    if constexpr (Record::is_polynomial && !Record::is_prefiltered && Record::taps > 2)
+      offer(true, weighers::Polynomial<Record>());
+  });
+  [&]<int... Radius>(std::integer_sequence<int, Radius...>) GRIDLERP_INLINE {
+    (offer(basis.has_radius, weighers::Lanczos<Radius>()), ...);
+  }(std::integer_sequence<int, 2, 3, 4, 5, 6, 7, 8>());
+  offer(basis.is_prefiltered, weighers::Cardinal<most_taps<Work> / 2>());
+}
+
+/// The weights of a window that needs no folding. The last one makes their sum 1; if it would have
+/// to change its sign for that, this returns false. A spline's is no more than rounding anyway.
+template <class Weigher, class Work>
+GRIDLERP_HD bool weigh_inside(const Rule& rule, Work fraction, Work remainder, Work* weights) {
+  constexpr int last = Weigher::taps - 1;
+  Weigher::weigh(rule, fraction, remainder, weights);
+  if constexpr (last == 1) return true;
+  Work sum = weights[0];
+  GRIDLERP_UNROLL_WHOLLY
+  for (int tap = 1; tap < last; ++tap) sum += weights[tap];
+  const bool closes = (Weigher::taps == most_taps<Work>) | ((1 - sum) * weights[last] > 0);
+  weights[last] = closes ? 1 - sum : weights[last];
+  return sum + weights[last] == 1;
+}
+
+/// An output as `AxisTable` holds it.
+template <class Work, int Capacity = most_taps<Work>>
+struct Window {
+  Index first = 0;
+  Work fill_weight = 0;
+  Work weights[Capacity];
+
+  /// For a spot that has been settled.
+  GRIDLERP_HD Window(const Spot<Work, Index>& spot, Rule rule) {
+    const int taps = rule.basis.taps;
+    const bool pairs = rule.pairs;
+    rule.pairs = false;
+    Work raw[Capacity];
+    bool is_balanced = true;
+    const int before = rule.radius() - 1;
+    if (!spot.reads()) {
+      fill_weight = spot.cell == spot.fill ? 1 : static_cast<Work>(not_a_number());
+    } else if (spot.fraction < 0 || spot.remainder < 0) {
+      GRIDLERP_NO_UNROLL
+      for (int tap = 0; tap < taps; ++tap)
+        raw[tap] = tap == before ? spot.remainder : (tap == before + 1 ? spot.fraction : 0);
+    } else {
+      visit_weigher<Work, 2, Capacity>(rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+        is_balanced = weigh_inside<Weigher>(rule, spot.fraction, spot.remainder, raw);
+      });
+    }
+    first = spot.reads() ? spot.cell - before : 0;
+    const bool folds = spot.reads() && rule.boundary != Boundary::periodic &&
+                       (first < 0 || first + taps > rule.length);
+    GRIDLERP_NO_UNROLL
+    for (int tap = 0; tap < taps; ++tap) weights[tap] = spot.reads() && !folds ? raw[tap] : 0;
+    if (folds) fold(raw, rule);
+    if (folds || !is_balanced) balance(std::span<Work>(weights, taps), false, fill_weight);
+    if (pairs && taps == 2 && fill_weight == 0) pair_up(weights[0], weights[1]);
+  }
+
+ private:
+  GRIDLERP_HD void fold(const Work* raw, const Rule& rule) {
+    const Index unfolded = first;
+    const int taps = rule.basis.taps;
+    first = first < 0 || rule.length < taps ? 0 : rule.length - taps;
+    GRIDLERP_NO_UNROLL
+    for (int tap = 0; tap < taps; ++tap) {
+      if (raw[tap] == 0) continue;
+      boundaries::extend(unfolded + tap, rule.length, rule.boundary, [&](Index sample, double by) {
+        Work& sum = sample == boundaries::fill_sample ? fill_weight : weights[sample - first];
+        sum = kernels::fused(static_cast<Work>(by), raw[tap], sum);
+      });
+    }
+  }
+};
+
+}  // namespace gridlerp::lines
