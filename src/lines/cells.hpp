@@ -40,8 +40,24 @@ struct StoredCells {
   const LinePass& pass;
   const LineOffsets& line;
 
-  GRIDLERP_HD Key edge(Index index) const { return pass.node<Key>(line, index); }
-  GRIDLERP_HD Work sample(Index index, double /*width*/) const { return pass.sample<Work>(line, index); }
+  // The usual types take no call.
+  GRIDLERP_HD Key edge(Index index) const {
+    const Elements& edges = pass.node_elements;
+    const char* const from = pass.nodes + line.nodes + index * edges.stride;
+    if constexpr (!std::is_integral_v<Key>) {
+      if (edges.dtype == DType::float64 && !edges.byte_swapped) return load<double>(from);
+      if (edges.dtype == DType::float32 && !edges.byte_swapped) return load<float>(from);
+    }
+    return pass.node<Key>(line, index);
+  }
+  GRIDLERP_HD Work sample(Index index, double /*width*/) const {
+    const Samples& samples = pass.samples;
+    if (samples.dtype == dtype_of<Work>() && !samples.byte_swapped && pass.has_plain_marks) {
+      const Work value = load<Work>(pass.in + line.in + index * samples.stride);
+      return pass.marks.may_hold(value) ? static_cast<Work>(not_a_number()) : value;
+    }
+    return pass.sample<Work>(line, index);
+  }
   GRIDLERP_HD Index search(Key point, bool falls) const { return pass.search(line, point, falls); }
 };
 

@@ -77,7 +77,7 @@ struct Place {
 };
 
 template <class Work, class Key>
-GRIDLERP_HD Place<Work> place_among_nodes(const LinePass& pass, const LineOffsets& line,
+GRIDLERP_HD_COLD Place<Work> place_among_nodes(const LinePass& pass, const LineOffsets& line,
                                           Index output) {
   const Ends<Key> ends = pass.ends_of<Key>(line);
   if (!ends.is_valid) return {{Spot<Work, Index>::none}, {Spot<Work, Index>::none}};
@@ -179,8 +179,11 @@ class Output {
     const bool is_spoiled = pass.task != Task::locate && add_up(pass, sample, sum);
     char* const to = pass.out + line.out + output * pass.results.stride;
     const bool can_be_missing = pass.nodata.is_given && spot.cell != spot.none;
-    if (can_be_missing && (is_spoiled || (widening_of(pass) != 0 && is_box_spoiled(pass, line))))
-      return write_mean(pass, line, to);
+    if (can_be_missing && (is_spoiled || (Capacity > 16 && widening_of(pass) != 0 && is_box_spoiled(pass, line))))
+    {
+      const ValidMean mean = mean_by(pass, line, false);
+      return store_mean(pass, to, mean.has_value, mean.value());
+    }
     if (pass.moves_bits && pick != boundaries::fill_sample &&
         window_.weights[0] * window_.weights[1] == 0) {
       move_bits(pass, pass.in + line.in + pick * pass.samples.stride, to);
@@ -188,7 +191,7 @@ class Output {
       store_sum(pass, line, output, sum);
     }
     if (can_be_missing && pass.may_collide(sum))
-      keep_valid(pass, line, to);
+      pass.nodata.keep_valid(to - pass.part * size_of(pass.results.dtype), mean_by(pass, line, true).value());
   }
 
  private:
@@ -202,7 +205,7 @@ class Output {
   }
 
   /// As `TableBuilder::add_reach`.
-  GRIDLERP_HD bool is_box_spoiled(const LinePass& pass, const LineOffsets& line) const {
+  GRIDLERP_HD_COLD bool is_box_spoiled(const LinePass& pass, const LineOffsets& line) const {
     const Rule& rule = pass.rule;
     if (window_.fill_weight == 1) return false;
     Index cell = place_.spot.cell;
@@ -226,21 +229,22 @@ class Output {
   }
 
   /// Over the taps of the pass's own method, or else of `linear`.
-  template <int Taps>
-  GRIDLERP_HD ValidMean mean_by(const LinePass& pass, const LineOffsets& line) const {
+  GRIDLERP_HD_COLD ValidMean mean_by(const LinePass& pass, const LineOffsets& line, bool is_own) const {
     Rule rule = pass.rule;
+    is_own = is_own && rule.basis.taps > 2;
     rule.pairs = false;
-    if (rule.basis.taps > Taps) rule.basis = basis_of(Method::linear);
-    const Window<Work, Taps> window(settled(place_.spot, rule, rule.boundary), rule);
+    rule.basis = basis_of(Method::linear);
+    const Window<Work, 2> two(settled(place_.spot, rule, rule.boundary), rule);
+    const int taps = is_own ? pass.rule.basis.taps : 2;
     const Index nearest = vouching_sample(place_.nearest, rule);
     ValidMean mean;
     GRIDLERP_NO_UNROLL
-    for (int tap = 0; tap <= rule.basis.taps; ++tap) {
-      const bool is_fill = tap == rule.basis.taps;
-      const double weight = is_fill ? window.fill_weight : window.weights[tap];
+    for (int tap = 0; tap <= taps; ++tap) {
+      const bool is_fill = tap == taps;
+      const double weight = is_own ? window_.weight(tap, taps) : two.weight(tap, taps);
       if (weight == 0) continue;
-      const Index sample =
-          is_fill ? boundaries::fill_sample : boundaries::wrap(window.first + tap, rule.length);
+      const Index sample = is_fill ? boundaries::fill_sample
+                                   : boundaries::wrap((is_own ? window_.first : two.first) + tap, rule.length);
       const double value = is_fill ? pass.fill.value : pass.sample<Work>(line, sample);
       if (is_fill ? pass.nodata.fill_is_missing : value != value) {
         mean.add_missing();
@@ -249,16 +253,6 @@ class Output {
       }
     }
     return mean;
-  }
-
-  GRIDLERP_HD void write_mean(const LinePass& pass, const LineOffsets& line, char* to) const {
-    const ValidMean mean = mean_by<2>(pass, line);
-    store_mean(pass, to, mean.has_value, mean.value());
-  }
-
-  GRIDLERP_HD void keep_valid(const LinePass& pass, const LineOffsets& line, char* to) const {
-    pass.nodata.keep_valid(to - pass.part * size_of(pass.results.dtype),
-                           mean_by<Capacity>(pass, line).value());
   }
 
   Place<Work> place_;

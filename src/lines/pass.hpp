@@ -15,7 +15,7 @@ struct Elements {
   Index stride = 0;
 
   template <class Key>
-  GRIDLERP_HD Key key(const char* line, Index index, std::uint64_t bias = 0) const {
+  GRIDLERP_HD_COLD Key key(const char* line, Index index, std::uint64_t bias = 0) const {
     Key found = 0;
     visit_keyed<Key>(dtype, [&]<class T>(T /*number*/) {
       found = key_of<Key>(load<T>(line + index * stride, byte_swapped), bias);
@@ -245,15 +245,20 @@ struct LinePass {
   }
 
   template <class Key>
+  GRIDLERP_HD_COLD lines::Ends<Key> unchecked_ends_of(const Line& line) const {
+    return {node<Key>(line, 0), node<Key>(line, node_count - 1), node_count, placing};
+  }
+
+  template <class Key>
   GRIDLERP_HD lines::Ends<Key> ends_of(const Line& line) const {
-    lines::Ends<Key> ends(node<Key>(line, 0), node<Key>(line, node_count - 1), node_count, placing);
+    lines::Ends<Key> ends = unchecked_ends_of<Key>(line);
     ends.is_valid = ends.is_valid && (node_faults == nullptr || node_faults[line.node_number] == 0);
     return ends;
   }
 
   /// The last of the cells that does not lie wholly beyond `point`, or else the first.
   template <class Key>
-  GRIDLERP_HD Index search(const Line& line, Key point, bool falls) const {
+  GRIDLERP_HD_COLD Index search(const Line& line, Key point, bool falls) const {
     Index cell = 0;
     lines::visit_keyed<Key>(node_elements.dtype, [&]<class T>(T /*number*/) {
       GRIDLERP_NO_UNROLL
@@ -274,7 +279,7 @@ struct LinePass {
 
   /// As it is summed. It is NaN if it is missing.
   template <class Work>
-  GRIDLERP_HD Work sample(const Line& line, Index index) const {
+  GRIDLERP_HD_COLD Work sample(const Line& line, Index index) const {
     const Work value = samples.read<Work>(in + line.in, index);
     if (background.values != nullptr) return value - background.of<Work>(map_of(line))[index];
     if (!nodata.is_given) return value;

@@ -16,7 +16,7 @@ std::shared_ptr<const Weights> weights_of(AxisTable table, bool is_delicate, Ind
 
 /// The table of the windows at `spot(output)`, which are balanced already.
 template <class Work, class SpotAt>
-[[gnu::flatten]] AxisTable windows_at(Index count, const Rule& rule, SpotAt spot_at) {
+AxisTable windows_at(Index count, const Rule& rule, SpotAt spot_at) {
   const int taps = rule.basis.taps;
   check_fits_on_host(DType::float64, {3 * count, taps + 1});
   AxisTable table;

@@ -172,7 +172,7 @@ struct Window {
   Work weights[Capacity];
 
   /// For a spot that has been settled.
-  GRIDLERP_HD Window(const Spot<Work, Index>& spot, Rule rule) {
+  GRIDLERP_HD_COLD Window(const Spot<Work, Index>& spot, Rule rule) {
     const int taps = rule.basis.taps;
     const bool pairs = rule.pairs;
     rule.pairs = false;
@@ -199,6 +199,9 @@ struct Window {
     if (folds || !is_balanced) balance(std::span<Work>(weights, taps), false, fill_weight);
     if (pairs && taps == 2 && fill_weight == 0) pair_up(weights[0], weights[1]);
   }
+
+  /// The fill value's comes after the last tap's.
+  GRIDLERP_HD Work weight(int tap, int taps) const { return tap == taps ? fill_weight : weights[tap]; }
 
  private:
   GRIDLERP_HD void fold(const Work* raw, const Rule& rule) {

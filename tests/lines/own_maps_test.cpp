@@ -164,7 +164,7 @@ TEST_P(OwnMaps, TheMeanLineIsTakenOff) {
   for (int seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
     Random random(seed);
     const Index lines = pick<Index>(random, {1, 7, 64, 130, 4200});
-    const Index length = pick<Index>(random, 2, lines > 1000 ? 20 : 600);
+    const Index length = pick(random, 2, lines > 1000 ? 20 : 600);
     const DType in = pick(random, {DType::uint16, DType::float32, DType::float64});
     const RawFormat raw{.shift = in == DType::uint16 ? 4 : 0};
     const Array data = noise(random, in, {lines, length});

@@ -5,6 +5,8 @@
 #include <bit>
 
 #include "base/integer.hpp"
+#include "cpu/lines/general.hpp"
+#include "cpu/lines/tiles.hpp"
 #include "cpu/lines/tuning.hpp"
 #include "cpu/simd/targets.hpp"
 #include "cpu/thread_pool.hpp"
@@ -29,6 +31,11 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 
 // The other loops of this instruction set have their own tiles, windows and batches.
 namespace {
+
+using own::lie_across;
+using own::NextTile;
+using own::Tile;
+using own::Tiles;
 
 #include "cpu/lines/tiles.inl"
 #include "cpu/lines/windows.inl"

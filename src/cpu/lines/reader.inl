@@ -1,21 +1,9 @@
 // Reads the lines of a tile, a batch of outputs at a time.
 
+/// Its weights take this instruction set's multiply-add.
 template <class Work>
-using AnyOutput = lines::Output<Work, lines::most_taps<Work>>;
-
-/// The general path, in one copy for each precision.
-template <class Work>
-[[gnu::flatten]] HWY_NOINLINE AnyOutput<Work> any_output(const LinePass& pass, const lines::LineOffsets& line,
-                                        Index output) {
-  return {pass, pass.task == lines::Task::read_maps ? lines::place_of<Work, void>(pass, line, output)
-                : pass.placing.keys == lines::Keys::whole
-                    ? lines::place_of<Work, std::int64_t>(pass, line, output)
-                    : lines::place_of<Work, double>(pass, line, output)};
-}
-
-template <class Work>
-[[gnu::flatten]] HWY_NOINLINE void write_any_output(const LinePass& pass, const lines::LineOffsets& line, Index output) {
-  any_output<Work>(pass, line, output).write(pass, line, output);
+[[gnu::flatten]] HWY_NOINLINE typename AnyLine<Work>::Output any_output(const LinePass& pass, const lines::LineOffsets& line, Index output) {
+  return {pass, AnyLine<Work>::place(pass, line, output)};
 }
 
 /// All of the reader that does not depend on where its spots come from.
@@ -32,7 +20,7 @@ class TileSums {
   }
 
   /// `place(batch, spots)` gives the settled spots.
-  void read(const Tile& tile, const std::function<void(const Batch&, Spots<Work>&)>& place) {
+  HWY_NOINLINE void read(const Tile& tile, const std::function<void(const Batch&, Spots<Work>&)>& place) {
     if (is_whole_ && pass_.task != lines::Task::locate) samples_.load(tile.lines, 0, pass_.rule.length);
     sums_.resize(tile.size() * tile.count + batch_room);
     const auto width = static_cast<int>(std::min<Index>(tile.count, line_tuning::batch));
@@ -53,7 +41,7 @@ class TileSums {
     }
     writer_.write(tile, sums_.data());
     if (!left_over_.empty()) hwy::FlushStream();
-    for (const auto& [line, output] : left_over_) write_any_output<Work>(pass_, tile.lines[line], output);
+    for (const auto& [line, output] : left_over_) AnyLine<Work>::write(pass_, tile.lines[line], output);
     left_over_.clear();
   }
 
@@ -64,7 +52,7 @@ class TileSums {
     /// Whose they are. No points if the lines of the batch differ.
     std::tuple<const char*, Index, Index, int, int> key{};
     /// Those that cross an end, or are otherwise hard, in their order.
-    std::vector<std::pair<int, AnyOutput<Work>>> hard;
+    std::vector<std::pair<int, typename AnyLine<Work>::Output>> hard;
   };
 
   /// The next tile mostly follows this one in memory. Asking for it now hides the wait.
@@ -156,7 +144,7 @@ class TileSums {
     for (const auto& [at, output] : made.hard) {
       const Work* const row = samples + offsets_[at];
       const auto sample = [&](Index index) HWY_ATTR {
-        return is_whole_ ? row[index] : pass_.sample<Work>(line, index);
+        return is_whole_ ? row[index] : AnyLine<Work>::sample(pass_, line, index);
       };
       if (output.add_up(pass_, sample, sums[at]) || pass_.moves_bits ||
           lines::widening_of(pass_) != 0 || pass_.may_collide(sums[at]))
@@ -195,7 +183,7 @@ class TileSums {
       firsts_[at] = at * taps + lines::widening_of(pass_);
       for (int tap = 0; tap < taps && made.cells[at] > Spot::hard; ++tap) {
         staged[at * taps + tap] =
-            pass_.sample<Work>(line, std::clamp(made.cells[at] - before + tap, 0, length - 1));
+            AnyLine<Work>::sample(pass_, line, std::clamp(made.cells[at] - before + tap, 0, length - 1));
       }
     }
     return staged;
@@ -270,23 +258,25 @@ void read_lines(const LinePass& pass) {
   const Tiles tiles(pass, pass.outputs, length * static_cast<Index>(sizeof(Work)),
                     TileSums<Work>::shares_windows(pass) ? line_tuning::shared_outputs : line_tuning::tile_outputs);
   const Index cost = pass.rule.basis.taps + (pass.nodes != nullptr ? 6 : 0) + length / pass.outputs;
-  tiles.run(cost, [&] {
-    return [source = Source(pass, is_whole), sums = TileSums<Work>(pass, is_whole)](const Tile& tile) mutable {
-      source.load(tile);
-      sums.read(tile, [&](const Batch& batch, Spots<Work>& spots) { source.place(tile, batch, spots); });
-    };
+  tiles.run(cost, [&](const NextTile& next) {
+    Source source(pass, is_whole);
+    TileSums<Work> sums(pass, is_whole);
+    while (const Tile* tile = next()) {
+      source.load(*tile);
+      sums.read(*tile, [&](const Batch& batch, Spots<Work>& spots) { source.place(*tile, batch, spots); });
+    }
   });
 }
 
 template <class Work>
 void read_generally(const LinePass& pass) {
-  Tiles(pass, pass.outputs, 0, line_tuning::batch).run(64, [&] {
-    return [&, writer = TileWriter<Work>(pass), zeros = AlignedVector<Work>()](const Tile& tile) mutable {
-      zeros.resize(tile.size() * tile.count + batch_room);
-      if (pass.padded != pass.outputs) writer.write(tile, zeros.data());
-      for (const lines::LineOffsets& line : tile.lines) {
-        for (Index at = 0; at < tile.count; ++at) write_any_output<Work>(pass, line, tile.begin + at);
+  Tiles(pass, pass.outputs, 0, line_tuning::batch).run(64, [&](const NextTile& next) {
+    TileWriter<Work> writer(pass);
+    while (const Tile* tile = next()) {
+      writer.pad(*tile);
+      for (const lines::LineOffsets& line : tile->lines) {
+        for (Index at = 0; at < tile->count; ++at) AnyLine<Work>::write(pass, line, tile->begin + at);
       }
-    };
+    }
   });
 }

@@ -1,28 +1,5 @@
 // Finds the cells of a batch of points among a line's nodes.
 
-/// A binary search for every `step`-th of `count` points, eight at a time so that none waits for
-/// its load. `node(index)` reads one of `nodes`.
-template <class Key, class Node>
-HWY_INLINE void bisect(Node node, int nodes, bool falls, const Key* points, int step, int count,
-                       int* cells) {
-  constexpr int together = 8;
-  for (int first = 0; first < count; first += together) {
-    Key wanted[together];
-    Index found[together] = {};
-    for (int at = 0; at < together; ++at) wanted[at] = points[std::min(first + at, count - 1) * step];
-    const auto search = [&](auto is_passed) HWY_ATTR {
-      for (Index left = nodes - 1; left > 1; left -= left / 2) {
-#pragma GCC unroll 8
-        for (int at = 0; at < together; ++at)
-          found[at] += (left / 2) & -Index{is_passed(node(found[at] + left / 2), wanted[at])};
-      }
-    };
-    falls ? search(std::greater<Key>()) : search(std::less_equal<Key>());
-    for (int at = 0; at < together && first + at < count; ++at)
-      cells[first + at] = static_cast<int>(found[at]);
-  }
-}
-
 template <class Key>
 struct Search {
   /// They lie between the ends.
@@ -32,13 +9,8 @@ struct Search {
   alignas(cache_line) Key from[batch_room] = {};
   alignas(cache_line) Key to[batch_room] = {};
 
-  template <class Node>
-  HWY_INLINE void bisect_each(Node node, int nodes, bool falls, int begin, int end) {
-    bisect(node, nodes, falls, points + begin, 1, end - begin, cells + begin);
-    for (int at = begin; at < end; ++at) {
-      from[at] = node(cells[at]);
-      to[at] = node(cells[at] + 1);
-    }
+  Found<Key> part(int begin, int end) {
+    return {points + begin, end - begin, cells + begin, from + begin, to + begin};
   }
 
   /// Points mostly come in order. So only the first of each vector is searched for, and the whole
@@ -46,13 +18,12 @@ struct Search {
   HWY_NOINLINE void run(const Key* nodes, int node_count, bool falls, int count) {
     constexpr int step = lanes<Key>;
     constexpr int longest_scan = 6 * step;
-    const auto node = [nodes](Index index) HWY_ATTR { return nodes[index]; };
-    if (step < 4 || count < step / 2) return bisect_each(node, node_count, falls, 0, count);
+    if (step < 4 || count < step / 2) return part(0, count).among(nodes, node_count, falls);
     std::fill(points + count, points + count + step + 1, points[count - 1]);
     const bool scans_all = node_count <= longest_scan / 2;
     int anchors[batch_room / std::max(step, 4) + 2];
     if (!scans_all)
-      bisect(node, node_count, falls, points, step, (count + step - 1) / step + 1, anchors);
+      Found<Key>{points, (count + step - 1) / step + 1, anchors, from, to}.cells_among(nodes, node_count, falls, step);
     const Tag<Key> tag;
     for (int at = 0, vector = 0; at < count; at += step, ++vector) {
       int low = 0;
@@ -70,7 +41,7 @@ struct Search {
         }
       }
       if (high - low > longest_scan) {
-        bisect_each(node, node_count, falls, at, std::min(at + step, count));
+        part(at, std::min(at + step, count)).among(nodes, node_count, falls);
       } else {
         // Scans of one length are foreseen.
         high = std::min(low + (high - low + step / 2) / (step / 2 + 1) * (step / 2 + 1), node_count - 2);

@@ -87,7 +87,7 @@ class NodeSource {
 
  private:
   /// Gives the search the points, or the nearer end. Returns how many stay outside.
-  [[gnu::flatten]] HWY_NOINLINE int bring_in(const Key* HWY_RESTRICT points, int count, const lines::Ends<Key> ends) {
+  HWY_NOINLINE int bring_in(const Key* HWY_RESTRICT points, int count, const lines::Ends<Key> ends) {
     Key* HWY_RESTRICT const held = search_.points;
     hwy::MakeSigned<Key> any_outside = 0;
     for (int at = 0; at < in_whole_vectors(count); ++at) {
@@ -133,13 +133,7 @@ class NodeSource {
       nodes_.load(1, [&](int /*line*/) { return start; }, first, nodes);
       search_.run(nodes_.row(0), static_cast<int>(nodes), falls, count);
     } else {
-      lines::visit_keyed<Key>(stored.dtype, [&]<class T>(T /*node*/) HWY_ATTR {
-        const auto node = [&, from = start + first * stored.stride](Index index) HWY_ATTR {
-          return lines::key_of<Key>(gridlerp::load<T>(from + index * stored.stride, stored.byte_swapped),
-                                    pass_.placing.bias);
-        };
-        search_.bisect_each(node, static_cast<int>(nodes), falls, 0, count);
-      });
+      search_.part(0, count).among_stored(pass_, start + first * stored.stride, static_cast<int>(nodes), falls);
     }
     for (int& cell : std::span(search_.cells, count)) cell += static_cast<int>(first);
   }

@@ -1,85 +1,4 @@
-// Cuts lines into tiles, and moves those between the arrays and rows of the type to work in.
-
-/// Whether neighbouring lines lie closer together than a line's own elements, in a run that is long
-/// enough to transpose.
-inline bool lie_across(Index step, Index stride, Index lines) {
-  return lines >= 8 && step != 0 && std::abs(step) < std::abs(stride);
-}
-
-/// Some lines, and a chunk of each.
-struct Tile {
-  std::vector<lines::LineOffsets> lines;
-  Index begin = 0;
-  Index count = 0;
-
-  int size() const { return static_cast<int>(lines.size()); }
-};
-
-class Tiles {
- public:
-  /// Each line has `items`, and `staged_bytes` of it are kept at once.
-  Tiles(const LinePass& pass, Index items, Index staged_bytes, Index chunk)
-      : pass_(pass), items_(items), run_(pass.line_count()), chunk_(std::min(items, chunk)) {
-    const Index fit = line_tuning::tile_bytes / std::max<Index>(staged_bytes, 1);
-    if (runs_across(pass)) {
-      run_ = pass.axes[pass.rank - 1].extent;
-      lines_ = std::clamp<Index>(fit / line_tuning::narrowest_tile * line_tuning::narrowest_tile,
-                                 line_tuning::narrowest_tile, line_tuning::widest_tile);
-      chunk_ = std::min<Index>(chunk_, line_tuning::batch);
-    } else {
-      lines_ = std::max<Index>(std::min(line_tuning::tile_outputs / chunk_, fit / 8), 1);
-    }
-  }
-
-  static bool runs_across(const LinePass& pass) {
-    const auto& [extent, step] = pass.axes[pass.rank - 1];
-    return lie_across(step.in, pass.samples.stride, extent) ||
-           lie_across(step.out, pass.results.stride, extent) ||
-           lie_across(step.nodes, pass.node_elements.stride, extent);
-  }
-
-  /// Calls a worker of `make()` with each tile, on several threads.
-  template <class Make>
-  void run(Index cost_an_item, Make make) const {
-    const Index chunks = divide_up(items_, chunk_);
-    const Index in_run = divide_up(run_, lines_);
-    const Index count = pass_.line_count() / run_ * in_run * chunks;
-    const Index cost = std::min(lines_, run_) * chunk_ * cost_an_item;
-    parallel_for(count, cost, [&](Index number, Index end) HWY_ATTR {
-      auto worker = make();
-      Tile tile;
-      InterruptMeter meter;
-      for (; number < end; ++number) {
-        const Index place = number / chunks % in_run * lines_;
-        if (tile.lines.empty() || number % chunks == 0)
-          list(number / chunks / in_run * run_ + place, std::min(lines_, run_ - place), tile);
-        tile.begin = number % chunks * chunk_;
-        tile.count = std::min(chunk_, items_ - tile.begin);
-        worker(tile);
-        meter.add(cost);
-      }
-      hwy::FlushStream();
-    });
-  }
-
- private:
-  void list(Index first, Index count, Tile& tile) const {
-    const auto& [extent, step] = pass_.axes[pass_.rank - 1];
-    tile.lines.resize(count);
-    for (Index line = 0, place = first % extent; line < count; ++line, ++place) {
-      if (place == extent) place = 0;
-      tile.lines[line] = line == 0 || place == 0 ? pass_.line_at(first + line)
-                                                 : tile.lines[line - 1].moved(step, 1);
-    }
-  }
-
-  const LinePass& pass_;
-  Index items_;
-  /// No tile crosses the end of a run of so many lines.
-  Index run_;
-  Index chunk_;
-  Index lines_ = 1;
-};
+// Moves tiles between the arrays and rows of the type to work in.
 
 /// The step from each of `starts` to the next, if they all have the same.
 template <class Start>
@@ -111,12 +30,19 @@ HWY_INLINE void transpose_square(const T* from, Index from_pitch, int rows, int 
   }
 }
 
+template <class Bits>
+HWY_NOINLINE void gather_bits(const char* from, Index stride, bool byte_swapped, Index count, Bits* HWY_RESTRICT to) {
+#pragma GCC unroll 4
+  for (Index at = 0; at < count; ++at) to[at] = load<Bits>(from + at * stride);
+  for (Index at = 0; at < count && byte_swapped; ++at) to[at] = reverse_bytes(to[at]);
+}
+
 /// Rows of `T`, one after another, with room to read past both ends.
 template <class T>
 class StagedRows {
  public:
   /// For coordinates.
-  StagedRows(const lines::Elements& elements, std::uint64_t bias) : bias_(bias) {
+  HWY_NOINLINE StagedRows(const lines::Elements& elements, std::uint64_t bias) : bias_(bias) {
     static_cast<lines::Elements&>(source_) = elements;
     lines::visit_keyed<T>(elements.dtype, [&]<class In>(In /*in*/) { run_ = plain_run<In>; });
   }
@@ -149,9 +75,20 @@ class StagedRows {
   bool load(int lines, Start start, Index first, Index count, bool stay_apart = false) {
     bool is_held = first == first_ && count == count_ && lines == std::ssize(starts_);
     starts_.resize(lines);
-    for (int line = 0; line < lines; ++line)
-      is_held = (std::exchange(starts_[line], start(line)) == start(line)) && is_held;
+    for (int line = 0; line < lines; ++line) {
+      const char* const from = start(line);
+      is_held = std::exchange(starts_[line], from) == from && is_held;
+    }
     if (is_held && !stay_apart) return false;
+    load_starts(first, count, stay_apart);
+    return true;
+  }
+
+ private:
+  static constexpr Index slack = 96;
+
+  HWY_NOINLINE void load_starts(Index first, Index count, bool stay_apart) {
+    const auto lines = static_cast<int>(starts_.size());
     const std::optional<Index> step = even_step(starts_);
     const bool are_one = step == 0 && !stay_apart;
     make_room(are_one ? count : lines * count);
@@ -169,22 +106,21 @@ class StagedRows {
       for (int line = 0; line < rows(); ++line)
         run_(*this, starts_[line] + first * stride, stride, count, row(line));
     }
-    return true;
   }
-
- private:
-  static constexpr Index slack = 96;
 
   template <class In, class Convert>
   HWY_INLINE void convert_run(const char* from, Index stride, Index count, T* HWY_RESTRICT to,
                               Convert convert) const {
-    if (source_.byte_swapped) {
-      for (Index at = 0; at < count; ++at) to[at] = convert(gridlerp::load<In>(from + at * stride, true));
-    } else if (stride == sizeof(In)) {
-      for (Index at = 0; at < count; ++at) to[at] = convert(gridlerp::load<In>(from + at * sizeof(In)));
-    } else {
-#pragma GCC unroll 4
-      for (Index at = 0; at < count; ++at) to[at] = convert(gridlerp::load<In>(from + at * stride));
+    const auto convert_all = [&](const char* first, Index length, T* HWY_RESTRICT results) HWY_ATTR {
+      for (Index at = 0; at < length; ++at) results[at] = convert(gridlerp::load<In>(first + at * sizeof(In)));
+    };
+    constexpr Index piece = 256;
+    alignas(cache_line) BitsOf<In> gathered[piece];
+    const bool is_dense = stride == sizeof(In) && !source_.byte_swapped;
+    for (Index at = 0, length = 0; at < count; at += length) {
+      length = is_dense ? count : std::min(piece, count - at);
+      if (!is_dense) gather_bits(from + at * stride, stride, source_.byte_swapped, length, gathered);
+      convert_all(is_dense ? from : reinterpret_cast<const char*>(gathered), length, to + at);
     }
   }
 
@@ -266,7 +202,7 @@ class StagedSamples : public StagedRows<Work> {
  public:
   explicit StagedSamples(const LinePass& pass) : StagedRows<Work>(pass.samples), pass_(pass) {}
 
-  void load(std::span<const lines::LineOffsets> lines, Index first, Index count) {
+  HWY_NOINLINE void load(std::span<const lines::LineOffsets> lines, Index first, Index count) {
     const auto start = [&](int line) { return pass_.in + lines[line].in; };
     if (!StagedRows<Work>::load(static_cast<int>(lines.size()), start, first, count,
                                 pass_.background.step != 0))
@@ -280,7 +216,7 @@ class StagedSamples : public StagedRows<Work> {
     } else if (!pass_.has_plain_marks) {
       for (int line = 0; line < this->rows(); ++line) {
         for (Index at = 0; at < count; ++at)
-          this->row(line)[at] = pass_.sample<Work>(lines[line], first + at);
+          this->row(line)[at] = AnyLine<Work>::sample(pass_, lines[line], first + at);
       }
     } else if (pass_.nodata.has_mark) {
       const auto lowest = static_cast<Work>(pass_.marks.lowest);
@@ -305,21 +241,30 @@ class TileWriter {
         streams_(!is_portable &&
                  pass.line_count() * pass.padded * size_ >= tuning::streaming_bytes) {}
 
-  void write(const Tile& tile, Work* sums) {
-    starts_.resize(tile.size());
-    for (int line = 0; line < tile.size(); ++line)
-      starts_[line] = pass_.out + tile.lines[line].out + tile.begin * pass_.results.stride;
+  HWY_NOINLINE void write(const Tile& tile, const Work* sums) {
+    start_at(tile, tile.begin);
     write_rows(tile.count, pass_.factors.values == nullptr ? sums : multiplied(tile, sums));
+    pad(tile);
+  }
+
+  /// Writes the zeros that follow a line's last chunk.
+  HWY_NOINLINE void pad(const Tile& tile) {
     if (tile.begin + tile.count != pass_.outputs || pass_.padded == pass_.outputs) return;
     const Index most = std::min(pass_.padded - pass_.outputs, line_tuning::tile_outputs);
     products_.assign(tile.size() * most * pass_.factor_parts + lanes<Work>, 0);
-    for (Index at = pass_.outputs, count = tile.count; at < pass_.padded; at += count) {
-      for (char*& start : starts_) start += count * pass_.results.stride;
-      write_rows(count = std::min(most, pass_.padded - at), products_.data());
+    for (Index at = pass_.outputs; at < pass_.padded; at += most) {
+      start_at(tile, at);
+      write_rows(std::min(most, pass_.padded - at), products_.data());
     }
   }
 
  private:
+  void start_at(const Tile& tile, Index output) {
+    starts_.resize(tile.size());
+    for (int line = 0; line < tile.size(); ++line)
+      starts_[line] = pass_.out + tile.lines[line].out + output * pass_.results.stride;
+  }
+
   const Work* multiplied(const Tile& tile, const Work* sums) {
     const int parts = pass_.factor_parts;
     const Index count = tile.count;
@@ -337,7 +282,7 @@ class TileWriter {
     return products_.data();
   }
 
-  void write_rows(Index count, const Work* rows) {
+  HWY_NOINLINE void write_rows(Index count, const Work* rows) {
     const auto lines = static_cast<int>(starts_.size());
     const int parts = pass_.factor_parts;
     const Index stride = pass_.results.stride;
@@ -358,7 +303,7 @@ class TileWriter {
 
   void store_narrowed_one(Work value, char* to) const { narrow_(&value, 1, pass_.fill, to, 0); }
 
-  void write_run(const Work* from, Index count, char* to, Index stride) {
+  HWY_NOINLINE void write_run(const Work* from, Index count, char* to, Index stride) {
     constexpr Index piece = 256;
     if (!streams_ || stride != size_ || count * size_ < 16 * cache_line)
       return narrow_(from, count, pass_.fill, to, stride);
