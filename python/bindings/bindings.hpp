@@ -56,6 +56,7 @@ void bind_memo(nb::module_& module);
 void bind_operand(nb::module_& module);
 void bind_operation(nb::module_& module);
 void bind_resample(nb::module_& module);
+void bind_interp(nb::module_& module);
 void bind_resize(nb::module_& module);
 void bind_points(nb::module_& module);
 void bind_pipeline(nb::module_& module);

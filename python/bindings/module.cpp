@@ -77,6 +77,7 @@ NB_MODULE(_core, module) {
   python::bind_memo(module);
   python::bind_operation(module);
   python::bind_operand(module);
+  python::bind_interp(module);
   python::bind_resize(module);
   python::bind_resample(module);
   python::bind_points(module);

@@ -152,20 +152,24 @@ void bind_pipeline(nb::module_& module) {
            nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg(), nb::arg())
       .def("acquire", &Handle::acquire)
-      .def("submit",
-           [](const Handle& self, Index lines) {
-             self.send([&](Pipeline& pipeline) {
-               pipeline.submit(lines);
-               return true;
-             });
-           })
-      .def("push",
-           [](const Handle& self, const View& lines, bool waits) {
-             return self.send([&](Pipeline& pipeline) {
-               if (waits) pipeline.push(lines);
-               return waits || pipeline.try_push(lines);
-             });
-           })
+      .def(
+          "submit",
+          [](const Handle& self, Index lines, const std::optional<View>& positions, StreamHandle stream) {
+            self.send([&](Pipeline& pipeline) {
+              pipeline.submit(lines, positions, stream_of(stream));
+              return true;
+            });
+          },
+          nb::arg(), nb::arg().none(), nb::arg())
+      .def(
+          "push",
+          [](const Handle& self, const View& lines, bool waits, const std::optional<View>& positions, StreamHandle stream) {
+            return self.send([&](Pipeline& pipeline) {
+              if (waits) pipeline.push(lines, positions, stream_of(stream));
+              return waits || pipeline.try_push(lines, positions, stream_of(stream));
+            });
+          },
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("set_plan",
            [](const Handle& self, const Resampler& plan) {
              self.use([&](Pipeline& pipeline) { pipeline.set_plan(plan); });

@@ -8,6 +8,7 @@ from gridlerp import _core, _pickles
 from gridlerp._core import DeviceError
 from gridlerp._maps import locate, polynomial_positions, read_map, wavelength_positions
 from gridlerp._operations.grid import Grid, Sampler, get_include
+from gridlerp._operations.interp import interp, rebin
 from gridlerp._operations.points import affine, perspective, sample
 from gridlerp._operations.resample import RawFormat, Resampler, resample
 from gridlerp._operations.resize import Align, Resizer, resize
@@ -48,11 +49,13 @@ __all__ = [
     "get_include",
     "get_num_threads",
     "gpus",
+    "interp",
     "locate",
     "perspective",
     "plan_cache_info",
     "polynomial_positions",
     "read_map",
+    "rebin",
     "resample",
     "resize",
     "routes",

@@ -82,6 +82,19 @@ def on_host(array: Array, name: str) -> NDArray[Any]:
     return copy
 
 
+def near(data: Operand, array: Array, name: str) -> Operand:
+    """Coordinates for `data`: where they are, if its stream orders them, and else on the host."""
+    other = Operand(array, name)
+    is_ordered = other.device == data.device and other.library is data.library
+    return other if is_ordered or other.device == HOST else Operand(on_host(other.array, name), name)
+
+
+def finish_reading(given: Operand) -> None:
+    """Waits for a copy of an array whose library might reuse its memory meanwhile."""
+    if given.device != HOST and given.library.waits:
+        _core.synchronize(given.device, given.stream)
+
+
 def outline(
     shape: tuple[int, ...], dtype: str = "float32", strides: tuple[int, ...] = ()
 ) -> _core.View:

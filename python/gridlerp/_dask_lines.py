@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import accumulate
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from gridlerp import _dask
-from gridlerp._arrays import Array, Operand, is_lazy, on_host
+from gridlerp import _core, _dask
+from gridlerp._arrays import Array, Operand, is_lazy, on_host, outline
 from gridlerp._graph import as_dask, da
 from gridlerp._libraries import check_plain
+from gridlerp._options import native_options
 
 
 def lazy(array: Array, name: str) -> Array:
@@ -84,6 +86,7 @@ def maps_for(data: Array, positions: Array, axis: int) -> Array | None:
     shape = np.shape(positions)
     others = [size for other, size in enumerate(data.shape) if other != axis]
     if len(shape) > 2:
+        _core.Remapping(outline(shape), native_options({}), axis, None, None).form(outline(data.shape))
         return lazy(positions, "positions")
     if len(shape) < 2 or not 1 < shape[0] == prod(others):
         return None
@@ -101,10 +104,30 @@ def with_maps(plan: Any, data: Array, axis: int, form: tuple[tuple[int, ...], st
     return by_lines(reader, data, axis, form[0][axis], form[1], maps)
 
 
+def _read_in_turn(block: Array, plan: Any, axis: int, first_lines: list[int], cut: int, block_id: Any = None) -> Array:
+    return plan(block, axis, first_line=first_lines[block_id[cut]])
+
+
+def in_turn(plan: Any, data: Array, axis: int, form: tuple[tuple[int, ...], str], first_line: int | None) -> Array:
+    """For a plan's own maps. Lines that are numbered from `first_line` are chunked in runs."""
+    shape, dtype = form
+    cut = 1 if axis == 0 else 0
+    for other in range(data.ndim):
+        if other == axis or (first_line is not None and other != cut):
+            data = _dask.joined(data, other)
+    inner = prod(size for other, size in enumerate(shape) if other not in (axis, cut))
+    first_lines = [(first_line or 0) + inner * begin for begin in accumulate(data.chunks[cut], initial=0)]
+    chunks = tuple((shape[axis],) if other == axis else own for other, own in enumerate(data.chunks))
+    meta = np.empty_like(data._meta, dtype, shape=(0,) * data.ndim)
+    shared = import_module("dask").delayed(plan, traverse=False)
+    read = partial(_read_in_turn, axis=axis, first_lines=first_lines, cut=cut)
+    return da.map_blocks(read, data, shared, chunks=chunks, meta=meta)
+
+
 def without_mean(plan: Any, data: Array, axis: int) -> Any:
     """A delayed plan that takes off the mean line of all of `data`, which is not flat."""
     delayed = import_module("dask").delayed
-    shared = delayed(plan, traverse=False)
+    shared, kind = delayed(plan, traverse=False), type(plan)
     blocks = _dask.joined(data, axis).to_delayed().ravel()
-    total = delayed(sum)([shared._sum_of_lines(block, axis) for block in blocks])
-    return shared._changed(subtract=total / max(data.size // data.shape[axis], 1))
+    total = delayed(sum)([delayed(kind._sum_of_lines)(shared, block, axis) for block in blocks])
+    return delayed(kind._changed)(shared, subtract=total / max(data.size // data.shape[axis], 1))

@@ -11,6 +11,7 @@ from gridlerp import _core
 from gridlerp._arrays import Array, Borrowed, on_host
 from gridlerp._libraries import NUMPY
 from gridlerp._options import whole
+from gridlerp._times import Clock, unit_of
 from gridlerp._uncompiled import uncompiled
 
 
@@ -31,12 +32,17 @@ def locate(coordinates: Array, at: Array | int | None = None) -> NDArray[np.floa
     """Turns a table of where each sample lies into positions.
 
     `coordinates` rises or falls strictly. `at` is the coordinates wanted, or how many even steps
-    to take from the first to the last; by default, one for each sample.
+    to take from the first to the last; by default, one for each sample. Both may be datetime64 or
+    timedelta64.
 
     >>> locate([0, 1, 4], at=[0.5, 2.5])
     array([0.5, 1.5])
     """
-    if at is None or np.isscalar(at):
+    is_count = at is None or (np.isscalar(at) and unit_of(at) is None)
+    if clock := Clock.of(coordinates):
+        coordinates = clock.counted(coordinates, "coordinates")
+        at = at if is_count else clock.counted(at, "at")
+    if is_count:
         return _filled(_core.locate_evenly, coordinates, "coordinates", at)
     wanted = on_host(at, "at")
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridlerp import _core
-from gridlerp._arrays import Array, Borrowed, Operand, device_number
+from gridlerp._arrays import Array, Borrowed, Operand, device_number, finish_reading
 from gridlerp._libraries import HOST, NUMPY
 from gridlerp._libraries.numpy import dtype_name
 from gridlerp._libraries.versions import require
@@ -169,13 +169,16 @@ class Pipeline:
     def device(self) -> str:
         return self._handle.device()
 
-    def push(self, lines: Array) -> None:
-        """Copies host lines into the ring and submits them. It waits while the ring is full."""
-        self._push(lines, True)
+    def push(self, lines: Array, positions: Array | None = None) -> None:
+        """Copies host lines into the ring and submits them. It waits while the ring is full.
 
-    def try_push(self, lines: Array) -> bool:
+        `positions` are this frame's own maps, a row for each line, on the host or the GPU.
+        """
+        self._push(lines, True, positions)
+
+    def try_push(self, lines: Array, positions: Array | None = None) -> bool:
         """The same, or False if the ring is full."""
-        return self._push(lines, False)
+        return self._push(lines, False, positions)
 
     def acquire(self) -> NDArray[Any]:
         """The ring's next buffer, to fill and then `submit`. It waits while the ring is full."""
@@ -187,12 +190,14 @@ class Pipeline:
         """The same, or None if the ring is full."""
         return self._acquire(False)
 
-    def submit(self, lines: int | None = None) -> None:
+    def submit(self, lines: int | None = None, positions: Array | None = None) -> None:
         """Sends the buffer that this thread has held longest: all its lines, or the first few.
 
-        A thread that holds none may submit for another, if that one alone holds any.
+        A thread that holds none may submit for another, if that one alone holds any. See `push`
+        for `positions`.
         """
-        self._call(self._handle.submit, self._lines if lines is None else whole(lines, "lines"))
+        count = self._lines if lines is None else whole(lines, "lines")
+        self._send(self._handle.submit, positions, count)
 
     def set_plan(self, plan: Resampler) -> None:
         """Replaces the plan for the frames submitted from now on."""
@@ -248,9 +253,17 @@ class Pipeline:
         self._has_raised = True
         _raise_again(self._delivery.failure)
 
-    def _push(self, lines: Array, waits: bool) -> bool:
+    def _send(self, method: Callable[..., T], positions: Array | None, *arguments: object) -> T:
+        if positions is None:
+            return self._call(method, *arguments, None, 0)
+        maps = Operand(positions, "positions")
+        sent = self._call(method, *arguments, maps.view, maps.stream)
+        finish_reading(maps)
+        return sent
+
+    def _push(self, lines: Array, waits: bool, positions: Array | None) -> bool:
         frame = Operand(lines, "the frame")
-        return self._call(self._handle.push, frame.view, waits)
+        return self._send(self._handle.push, positions, frame.view, waits)
 
     def _acquire(self, waits: bool) -> NDArray[Any] | None:
         lent = self._call(self._handle.acquire, waits)

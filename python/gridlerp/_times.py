@@ -1,11 +1,9 @@
 """NumPy's dates and durations as whole numbers of one unit."""
 
 import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-
-_NOT_A_TIME = np.iinfo(np.int64).min
 
 
 def _held(value: Any) -> Any:
@@ -52,12 +50,8 @@ def common_unit(times: dict[str, Any], period: Any = None) -> np.dtype[Any] | No
 
 def _counted(times: Any, unit: np.dtype[Any], name: str) -> Any:
     counts = times.astype(unit).view(np.int64)
-    if times.dtype != unit and np.can_cast(times.dtype, unit):
-        back = counts.view(unit).astype(times.dtype)
-        if np.any((back != times) & ~np.isnat(times)):
-            raise ValueError(f"{name} has times that {unit} cannot hold; use a coarser unit")
-    elif np.any((counts.view(unit) != times) & (counts != _NOT_A_TIME)):
-        raise ValueError(f"{name} is {times.dtype}, which is finer than the nodes' {unit}")
+    if np.any((counts.view(unit).astype(times.dtype) != times) & ~np.isnat(times)):
+        raise ValueError(f"{name} has times that {unit} cannot hold; use a coarser unit")
     return counts
 
 
@@ -76,3 +70,72 @@ def counted_period(period: Any, unit: np.dtype[Any]) -> int:
     if np.datetime_data(step.dtype)[0] in ("Y", "M") and np.datetime_data(unit)[0] not in ("Y", "M"):
         raise ValueError(f"period is {period!r}, which has no fixed length; give it in days")
     return int(counted(step, np.dtype(unit.str.replace("M8", "m8")), "period"))
+
+
+class Clock(NamedTuple):
+    """Counts times from an axis's first node, in the unit of its nodes."""
+
+    origin: Any
+
+    @staticmethod
+    def of(nodes: Any, period: Any = None) -> "Clock | None":
+        """None if the nodes are numbers."""
+        unit = common_unit({"nodes": nodes}, period)
+        if unit is None:
+            return None
+        times = np.asarray(_held(nodes)).astype(unit).ravel()
+        if times.size == 0 or np.isnat(times).any():
+            raise ValueError("nodes is empty or has NaT, but every node must be a time")
+        return Clock(times[0])
+
+    def counted(self, value: Any, name: str) -> Any:
+        """Whole numbers if they are, and otherwise floats, with NaN for NaT."""
+        unit = common_unit({"nodes": self.origin, name: value})
+        assert unit is not None
+        times = np.asarray(counted(value, unit, name)).view(unit)
+        since = times - np.asarray(counted(self.origin, unit, "nodes")).view(unit)
+        step = np.timedelta64(1, np.datetime_data(self.origin.dtype))
+        is_whole = not np.isnat(since).any() and not (since % step).any()
+        return np.asarray(since // step if is_whole else since / step)
+
+
+class Calendar(NamedTuple):
+    """The placement of a grid that has times along some of its axes, each with a clock."""
+
+    given: dict[str, Any]
+    clocks: list[Clock | None]
+
+    @staticmethod
+    def of(extent: Any, nodes: Any, period: Any) -> "Calendar | None":
+        """None if there are only numbers."""
+        placed = nodes if extent is None else extent
+        if unit_of(placed) is not None:
+            placed = list(np.atleast_2d(_held(placed)))
+        if not isinstance(placed, (list, tuple)) or all(unit_of(one) is None for one in placed):
+            return None
+        periods = list(period) if isinstance(period, (list, tuple)) else [period] * len(placed)
+        if len(periods) != len(placed):
+            raise ValueError(f"period has {len(periods)} values, but there are {len(placed)} axes")
+        rows = [one if unit_of(one) is None else np.array(_held(one)) for one in placed]
+        given = {"extent": None if extent is None else rows, "period": periods}
+        given["nodes"] = rows if extent is None else nodes
+        return Calendar(given, [Clock.of(*pair) for pair in zip(rows, periods, strict=True)])
+
+    def counted_placement(self) -> tuple[Any, Any, Any]:
+        """The extent, the nodes and the period as numbers."""
+        extent, nodes = self.given["extent"], self.given["nodes"]
+        periods = [
+            period if clock is None or period is None else counted_period(period, clock.origin.dtype)
+            for clock, period in zip(self.clocks, self.given["period"], strict=True)
+        ]
+        if extent is None:
+            return None, self.counted_rows(nodes), periods
+        return self.counted_rows(extent), nodes, periods
+
+    def counted_rows(self, rows: Any) -> list[Any]:
+        if len(rows) != len(self.clocks):
+            raise ValueError(f"coordinates has {len(rows)} rows, but needs {len(self.clocks)}")
+        return [
+            row if clock is None else clock.counted(row, "its row of coordinates")
+            for clock, row in zip(self.clocks, rows, strict=True)
+        ]

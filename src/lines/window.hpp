@@ -21,6 +21,13 @@ namespace gridlerp::lines {
 /// Each of these has `taps`, and a `weigh` for the samples from `taps / 2 - 1` before the cell.
 namespace weighers {
 
+/// A share of a cell that was rounded to 1 would leave the far taps with no weight, and so unread.
+template <class Work>
+GRIDLERP_HD Work short_of_one(Work share) {
+  constexpr Work most = 1 - std::numeric_limits<Work>::epsilon() / 2;
+  return share < most ? share : most;
+}
+
 struct Straight {
   static constexpr int taps = 2;
 
@@ -38,8 +45,8 @@ struct Polynomial {
 
   template <class Work>
   GRIDLERP_HD static void weigh(const Rule& rule, Work fraction, Work remainder, Work* weights) {
-    Record::weigh(Parameters<Work>{static_cast<Work>(rule.a)}, {0, fraction, remainder}, false,
-                  weights);
+    const Split<Work> at{0, short_of_one(fraction), fraction == 0 ? 1 : short_of_one(remainder)};
+    Record::weigh(Parameters<Work>{static_cast<Work>(rule.a)}, at, false, weights);
   }
 };
 
@@ -49,7 +56,7 @@ struct Lanczos {
 
   GRIDLERP_HD static void weigh(const Rule& /*rule*/, float fraction, float /*remainder*/,
                                 float* weights) {
-    points::weigh_lanczos_in_float<Radius>(fraction, weights);
+    points::weigh_lanczos_in_float<Radius>(short_of_one(fraction), weights);
   }
 
   /// The sine of the distance is common to all the taps, and cancels. Those of the window are

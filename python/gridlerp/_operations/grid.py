@@ -25,6 +25,7 @@ from gridlerp._options import (
     whole,
 )
 from gridlerp._pickles import reduced
+from gridlerp._times import Calendar
 from gridlerp._uncompiled import uncompiled
 
 if TYPE_CHECKING:
@@ -112,7 +113,8 @@ class Grid:
     every sample's coordinate, an array for each axis, rising or falling. With neither, sample i
     sits at i. They are for `axes`: by default the first ones or, with neither, all. Any other axes
     are carried along. `period`, in physical units, makes an axis periodic, whether or not its last
-    node repeats the first: one number, or one or None for each axis.
+    node repeats the first: one number, or one or None for each axis. An axis may be in datetime64
+    or timedelta64; its gradient is then for each unit of its nodes.
 
     A linear float32 grid of 2 or 3 axes may keep a second layout for scattered reads, of
     four times the data's size, if that is within `max_extra_bytes` (4 GiB by default).
@@ -138,6 +140,9 @@ class Grid:
         **options: Unpack[Options],
     ) -> None:
         given = Operand(data, "data")
+        self._calendar = Calendar.of(extent, nodes, period)
+        if self._calendar:
+            extent, nodes, period = self._calendar.counted_placement()
         self._extent = _pairs(extent)
         self._nodes = _node_lists(nodes)
         self._axes = axes_of(axes)
@@ -215,7 +220,8 @@ class Grid:
         stored, back = np.empty([shape[axis] for axis in order], dtype), np.argsort(order).tolist()
         self._grid.copy_data(NUMPY.view(stored.transpose(back), "data"))
         placed = {"extent": self._extent or None, "nodes": self._nodes or None}
-        return reduced(self, data=stored, order=back, **placed, **self._keywords)
+        placed = self._keywords | placed | (self._calendar.given if self._calendar else {})
+        return reduced(self, data=stored, order=back, **placed)
 
     @cached_property
     def _from_origins(self) -> Grid:
@@ -234,6 +240,8 @@ class Grid:
 
     def _read(self, coordinates: Array, out: Array | None, with_values: bool | None) -> Array:
         """The values alone if `with_values` is None, and otherwise the gradient."""
+        if self._calendar:
+            coordinates = self._calendar.counted_rows(coordinates)
         is_rows = isinstance(coordinates, (list, tuple)) and len(coordinates) == len(self._origins)
         if is_rows and len(coordinates) > 1 and any(self._origins):
             # Stacked with a row of floats, a row of integers would be rounded.

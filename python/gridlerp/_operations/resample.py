@@ -1,13 +1,17 @@
-"""Many lines, one map."""
+"""Many lines, read by one map or by a map each."""
 
 from __future__ import annotations
 
 from copy import deepcopy
 from functools import partial
+from math import prod
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gridlerp import _core
-from gridlerp._arrays import Array, Operand, device_number, is_lazy, on_host
+from gridlerp._arrays import Array, Borrowed, Operand, device_number, finish_reading, is_lazy, near, on_host
 from gridlerp._libraries import NUMPY
 from gridlerp._options import Options, flag, native_options, small, whole, word
 from gridlerp._pickles import reduced
@@ -61,11 +65,12 @@ def _through(device: object) -> int | None:
 
 
 class Resampler:
-    """A plan that reads every line of `length` samples at the same positions.
+    """A plan that reads lines of `length` samples at given positions.
 
-    Sample i sits at position i. With P rows of positions, line r uses row r mod P. In one pass
-    the plan decodes `raw` samples, takes off `subtract` (a value for each sample), resamples,
-    applies `multiply` (real or complex, for each output) and adds zeros up to `pad_to`.
+    Sample i sits at position i. With P rows of positions, line r uses row r mod P, so there may be
+    a map for each line. In one pass the plan decodes `raw` samples, takes off `subtract` (a value
+    for each sample, or "mean" for the mean line of each call), resamples, applies `multiply` (real
+    or complex, for each output) and adds zeros up to `pad_to`.
 
     A plan is immutable, can be pickled, and may be called from many threads. See `Options` for
     the keyword arguments.
@@ -88,25 +93,35 @@ class Resampler:
         raw: RawFormat | None = None,
         **options: Unpack[Options],
     ) -> None:
-        given = {"positions": positions, "subtract": subtract, "multiply": multiply}
+        if positions is None:
+            raise TypeError("positions is None, but must be an array")
+        self._takes_mean = isinstance(subtract, str)
+        if self._takes_mean and subtract != "mean":
+            raise ValueError(f"subtract is {subtract!r}, but must be an array or 'mean'")
+        given = {"subtract": None if self._takes_mean else subtract, "multiply": multiply}
         self._tables: dict[str, Any] = {
             name: on_host(table, name).copy() for name, table in given.items() if table is not None
         }
         views = {name: NUMPY.view(table, name) for name, table in self._tables.items()}
-        if positions is None:
-            raise TypeError("positions is None, but must be an array")
+        maps = Operand(_loaded(positions), "positions")
         self._length = whole(length, "length")
         self._plan = _core.Resampler(
-            views["positions"],
+            maps.view,
             self._length,
             native_options(options),
             _native_format(RawFormat() if raw is None else raw),
             views.get("subtract"),
+            self._takes_mean,
             views.get("multiply"),
             None if pad_to is None else whole(pad_to, "pad_to"),
+            maps.stream,
         )
-        self._usual = _core.Resampling(self._plan, _LAST_AXIS, _FIRST_LINE, None)
+        finish_reading(maps)
+        self._maps = prod(maps.view.shape[:-1])
+        self._usual = self._resampling(_LAST_AXIS)
         self._keywords: dict[str, Any] = {"pad_to": pad_to, "raw": raw, **deepcopy(options)}
+        if self._takes_mean:
+            self._keywords["subtract"] = "mean"
 
     @property
     def length(self) -> int:
@@ -125,50 +140,91 @@ class Resampler:
         out: Array | None = None,
         first_line: int = 0,
         *,
+        positions: Array | None = None,
         device: object = None,
     ) -> Array:
         """Resamples the lines along `axis`, where the data is. `out` may be `data` or overlap it.
 
         Flat data that holds a whole number of lines, end to end, comes back flat. Lines are
-        numbered from `first_line` in C order. `device` names a GPU to stream host data through.
-        A call on a GPU's data can be captured in a CUDA graph, which the plan must outlive.
+        numbered from `first_line` in C order. `positions` are maps to use in place of the plan's
+        own, as `resample` takes them. `device` names a GPU to stream host data through. A call on
+        a GPU's data can be captured in a CUDA graph, which the plan must outlive.
         """
-        resampling = self._usual
         # By identity, since False and -1.0 are equal to the defaults but must be refused.
-        if axis is not _LAST_AXIS or first_line is not _FIRST_LINE or device is not None:
-            axis, first_line = small(axis, "axis"), whole(first_line, "first_line")
-            resampling = _core.Resampling(self._plan, axis, first_line, _through(device))
-        if not is_lazy(data):
-            return Operand(data, "data").produce(resampling, out)
-        if device is not None:
-            raise TypeError("device cannot be used with a Dask array; give it CuPy chunks instead")
-        return self._lazily(data, out, resampling, axis, first_line)
+        is_usual = axis is _LAST_AXIS and first_line is _FIRST_LINE and device is None
+        if is_usual and positions is None and not is_lazy(data):
+            return Operand(data, "data").produce(self._usual, out)
+        axis, first_line = small(axis, "axis"), whole(first_line, "first_line")
+        if is_lazy(data) or is_lazy(positions):
+            if device is not None:
+                raise TypeError("device cannot be used with a Dask array; give it CuPy chunks instead")
+            return self._lazily(data, axis, out, first_line, positions)
+        given = Operand(data, "data")
+        maps = None if positions is None else near(given, positions, "positions")
+        view = None if maps is None else maps.view
+        return given.produce(_core.Resampling(self._plan, axis, first_line, _through(device), view), out)
 
-    def _lazily(
-        self,
-        data: Array,
-        out: Array | None,
-        resampling: _core.Operation,
-        axis: int,
-        first_line: int,
-    ) -> Array:
-        from gridlerp import _dask
+    def _lazily(self, data: Array, axis: int, out: Array | None, first_line: int, positions: Array | None) -> Array:
+        from gridlerp import _dask, _dask_lines
 
-        whole = _dask.outline_of(data, "data", out)
-        shape, dtype = resampling.form(whole)
-        axis %= data.ndim
-        if self._plan.has_parts and data.shape[axis] == self._length:
-            return _dask.in_parts(
-                data, {axis: shape[axis]}, dtype, partial(self._part, whole.dtype, axis)
-            )
-        is_numbered = self._tables["positions"].ndim == 2
-        return _dask.by_whole_lines(self, data, axis, first_line, (shape, dtype), is_numbered)
+        samples = _dask_lines.lazy(data, "data")
+        whole = _dask.outline_of(samples, "data", out)
+        form = self._resampling(axis).form(whole)
+        axis %= samples.ndim
+        if positions is None and self._plan.has_parts and samples.shape[axis] == self._length:
+            return _dask.in_parts(data, {axis: form[0][axis]}, form[1], partial(self._part, whole.dtype, axis))
+        if samples.ndim == 1:
+            lines = samples.reshape(-1, self._plan.line_elements)
+            return self._lazily(lines, 1, None, first_line, positions).reshape(-1)
+        count = samples.size // samples.shape[axis]
+        has_rows = any(table.ndim == 2 and len(table) > 1 for table in self._tables.values())
+        if positions is None and not has_rows and first_line == 0 and self._maps == count > 1:
+            positions = self._positions(count)
+        maps = None if positions is None or has_rows else _dask_lines.maps_for(samples, positions, axis)
+        plan: Any = self
+        if maps is not None:
+            plan = self._changed(positions=self._positions(1))
+        elif positions is not None:
+            plan, first_line = self._changed(positions=positions), 0
+        numbered_from = first_line if plan._maps > 1 else None
+        if self._takes_mean:
+            plan = _dask_lines.without_mean(plan, samples, axis)
+        if maps is not None:
+            return _dask_lines.with_maps(plan, samples, axis, form, maps)
+        return _dask_lines.in_turn(plan, samples, axis, form, numbered_from)
+
+    def _resampling(self, axis: int) -> _core.Resampling:
+        return _core.Resampling(self._plan, axis, _FIRST_LINE, None, None)
 
     def _part(self, dtype: str, axis: int, outputs: list[tuple[int, int]]) -> _core.Part:
-        return _core.Resampling(self._plan, axis, _FIRST_LINE, None).part(outputs, dtype)
+        return self._resampling(axis).part(outputs, dtype)
+
+    def _sum_of_lines(self, data: Array, axis: int) -> NDArray[np.float64]:
+        given, sums = Operand(data, "data"), np.empty(self._length)
+        self._plan.sum_of_lines(given.view, axis, given.stream, NUMPY.view(sums, "out"))
+        return sums
+
+    def _positions(self, count: int) -> NDArray[Any]:
+        maps = np.asarray(Borrowed(self._plan.first_maps(count)))
+        return maps[0] if count == 1 else maps
+
+    def _arguments(self, **changes: Any) -> dict[str, Any]:
+        own = {} if "positions" in changes else {"positions": self._positions(self._maps)}
+        return {"length": self._length, **own, **self._tables, **self._keywords, **changes}
+
+    def _changed(self, **changes: Any) -> Resampler:
+        return Resampler(**self._arguments(**changes))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return reduced(self, length=self._length, **self._tables, **self._keywords)
+        return reduced(self, **self._arguments())
+
+
+def _loaded(positions: Array) -> Array:
+    if not is_lazy(positions):
+        return positions
+    from gridlerp import _dask_lines
+
+    return _dask_lines.loaded(positions, "positions")
 
 
 @uncompiled
@@ -184,27 +240,26 @@ def resample(
 ) -> Array:
     """Reads every line along `axis` at `positions`, where sample i sits at i.
 
-    `length` is needed only for flat data that holds several lines, end to end. Positions a whole
-    sample or more outside the line are refused unless a boundary is named. With P rows of
-    positions, line r uses row r mod P. `device` names a GPU to stream host data through. See
-    `Options` for the keyword arguments.
+    `positions` is one map, or P rows of which line r uses row r mod P. With three axes or more, it
+    is laid out as the data is, and broadcasts. Maps may be on the data's GPU. Positions a whole
+    sample or more outside the line are refused unless a boundary is named; in several maps on a
+    GPU, they give NaN. `length` is needed only for flat data that holds several lines, end to end.
+    `device` names a GPU to stream host data through. See `Options` for the keyword arguments.
 
     >>> resample(np.array([11, 12], np.uint16), [0, 0.5, 1])
     array([11. , 11.5, 12. ], dtype=float32)
     """
     axis = small(axis, "axis")
     length = None if length is None else whole(length, "length")
-    table = on_host(positions, "positions")
-    if is_lazy(data) and data.ndim > 0:
-        samples = data.shape[axis % data.ndim] if length is None else length
-        return Resampler(table, samples, **options)(data, axis, out, device=device)
+    if (is_lazy(data) or is_lazy(positions)) and np.ndim(data) > 0:
+        shape, sizes = np.shape(data), np.shape(positions)
+        samples = shape[axis % len(shape)] if length is None else length
+        if len(sizes) > 2 or (len(sizes) == 2 and 1 < sizes[0] == prod(shape) // max(samples, 1)):
+            outputs = sizes[axis % len(sizes) if len(sizes) > 2 else 1]
+            plan = Resampler(np.zeros(outputs), samples, **options)
+            return plan(data, axis, out, positions=positions, device=device)
+        return Resampler(positions, samples, **options)(data, axis, out, device=device)
     given = Operand(data, "data")
-    plan = _core.cached_resampler(
-        given.view,
-        NUMPY.view(table, "positions"),
-        native_options(options),
-        axis,
-        length,
-        given.stream,
-    )
-    return given.produce(_core.Resampling(plan, axis, _FIRST_LINE, _through(device)), out)
+    maps = near(given, positions, "positions")
+    remapping = _core.Remapping(maps.view, native_options(options), axis, length, _through(device))
+    return given.produce(remapping, out)
