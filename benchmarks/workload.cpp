@@ -52,7 +52,7 @@ std::vector<Workload> workloads() {
     all.push_back({job.id, job.work(), job.on_gpu(), is_share ? std::stod(job.target) / 100 : 0,
                    run, job.is_standard(), job.method == Method::spline ? 1e-5 : 1e-6});
   }
-  for (const auto more : {streamed_workloads, line_variations})
+  for (const auto more : {own_lines, streamed_workloads, line_variations})
     std::ranges::copy(more(), std::back_inserter(all));
   return all;
 }

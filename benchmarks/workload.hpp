@@ -42,6 +42,7 @@ struct Workload {
 /// Those of `cases`, and then these.
 std::vector<Workload> workloads();
 std::vector<Workload> line_variations();
+std::vector<Workload> own_lines();
 std::vector<Workload> streamed_workloads();
 
 // Each runs the cases of its kinds.

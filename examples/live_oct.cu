@@ -2,7 +2,10 @@
 // each. The consumer transforms each result with cuFFT, and keeps a B-scan and an en-face picture
 // up to date as the volume fills: watch bscan.pgm and enface.pgm in a viewer that reloads.
 //
-// Usage: live_oct [FOLDER]
+// With --k-clock the light is a swept laser, whose sweeps all differ. Each frame then brings a map
+// for each line, and its mean line is the background.
+//
+// Usage: live_oct [--k-clock] [FOLDER]
 #include <cufft.h>
 
 #include <cstdio>
@@ -60,6 +63,27 @@ class Camera {
   std::vector<float> fringes_;
 };
 
+/// A digitiser that samples at even times, beside a clock that ticks at even wavenumbers.
+struct SweptSource {
+  /// The wavenumber at time t is t + bend t (1 - t), both from 0 to 1.
+  static double bend(int scan, int line) { return 0.2 + 0.1 * std::sin(1.7 * (scan * lines + line)); }
+
+  static void sweep(int scan, std::uint16_t* buffer, std::vector<float>& ticks) {
+    for (int line = 0; line < lines; ++line, buffer += samples) {
+      const double b = bend(scan, line);
+      // The phase differs from line to line, so the mean line holds none of the sample.
+      const double phase = 2.4 * line;
+      for (int at = 0; at < samples; ++at) {
+        const double t = at / (samples - 1.0);
+        const double fringe = std::cos(turn * Phantom::depth(scan, line) * (t + b * t * (1 - t)) + phase);
+        buffer[at] = static_cast<int>(Camera::dark + Phantom::strength(scan, line) * fringe) << 4;
+        const double tick = 2 * t / (1 + b + std::sqrt((1 + b) * (1 + b) - 4 * b * t));
+        ticks[line * samples + at] = static_cast<float>(tick * (samples - 1));
+      }
+    }
+  }
+};
+
 __global__ void draw(const cufftComplex* profiles, std::uint8_t* bscan, std::uint8_t* enface_row) {
   const int line = threadIdx.x;
   float brightest = 0;
@@ -109,7 +133,8 @@ int main(int count, char** arguments) try {
     std::puts("skipped: cuFFT needs a GPU");
     return skipped;
   }
-  const std::filesystem::path folder = count > 1 ? arguments[1] : ".";
+  const bool has_k_clock = count > 1 && std::string_view(arguments[1]) == "--k-clock";
+  const std::filesystem::path folder = count > (has_k_clock ? 2 : 1) ? arguments[count - 1] : ".";
   const Camera camera;
   std::vector<std::complex<float>> window(samples);
   for (int j = 0; j < samples; ++j)
@@ -136,9 +161,19 @@ int main(int count, char** arguments) try {
     save(folder / "bscan.pgm", gl::copy_to({}, bscan, frame.stream));
     save(folder / "enface.pgm", gl::copy_to({}, enface, frame.stream));
   });
-  for (int scan = 0; scan < scans; ++scan) {
-    camera.expose(scan, static_cast<std::uint16_t*>(pipeline.acquire().data));
-    pipeline.submit();
+  if (has_k_clock) {
+    pipeline.set_plan({gl::polynomial_positions({0, samples - 1}, samples), samples, {.method = gl::Method::cubic},
+                       {.raw = {.shift = 4}, .multiply = window, .subtract_mean = true}});
+    std::vector<float> ticks(lines * samples);
+    for (int scan = 0; scan < scans; ++scan) {
+      SweptSource::sweep(scan, static_cast<std::uint16_t*>(pipeline.acquire().data), ticks);
+      pipeline.submit(lines, gl::ConstView(ticks.data(), {lines, samples}));
+    }
+  } else {
+    for (int scan = 0; scan < scans; ++scan) {
+      camera.expose(scan, static_cast<std::uint16_t*>(pipeline.acquire().data));
+      pipeline.submit();
+    }
   }
   pipeline.drain();
   cufftDestroy(fft);

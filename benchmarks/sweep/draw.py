@@ -5,7 +5,7 @@ from math import prod
 from random import Random
 from typing import Any
 
-from benchmarks.sweep.job import Job
+from benchmarks.sweep.job import ALONG_LINES, Job
 
 _EASY = Job("", ())
 
@@ -35,11 +35,43 @@ def _sized(job: Job, values: int, aspects: list[float]) -> Job:
     return replace(job, shape=shape, points=round(each) if job.points else 0)
 
 
+def _draw_lines(random: Random, operation: str, values: int) -> tuple[Job, Job, str]:
+    choices = _choices(operation) | {
+        "shape": [(length,) for length in (24, 137, 500, 20_000, values // 4)],
+        "coordinates": ["float64"] if operation == "maps" else ["float64", "int64"],
+    }
+    del choices["batch"]
+    methods = ["nearest", "linear", "linear", "cubic", "cubic", "spline", "lanczos"]
+    if operation != "maps":
+        methods = ["linear"] if operation == "rebin" else methods[:3]
+        kept = ("periodic",) if operation == "rebin" else ("clamp", "periodic", "pad", "extrapolate")
+        choices["boundary"] = list(kept)
+    changed, *others = random.sample(sorted(choices), random.choice([1, 2, 3]))
+    easy = Job(
+        operation,
+        (2048,),
+        random.choice(methods),
+        scale=random.choice([0.27, 0.77, 1, 1.3, 2]),
+        shared="" if operation == "maps" else random.choice(["", "", "nodes", "points", "both"]),
+    )
+    job = replace(easy, **{name: random.choice(choices[name]) for name in (changed, *others)})
+    twin = replace(job, **{changed: getattr(easy, changed)})
+    values = round(values * random.uniform(0.5, 1) / max(job.scale, 1))
+
+    def sized(one: Job) -> Job:
+        length = min(one.shape[0], values // one.channels // 2)
+        return replace(one, shape=(length,), batch=values // one.channels // length)
+
+    return sized(job), sized(twin), changed
+
+
 def draw(random: Random, values: int) -> tuple[Job, Job, str]:
     """A job, its twin, and the name of the thing in which they differ."""
     operation = random.choice(
-        ["resize", "resize", "resample", "sample", "affine", "grid", "gradient"]
+        ["resize", "resize", "resample", "sample", "affine", "grid", "gradient", *ALONG_LINES]
     )
+    if operation in ALONG_LINES:
+        return _draw_lines(random, operation, values)
     rank = 1 if operation == "resample" else random.choice([2, 2, 3])
     choices = _choices(operation)
     changed, *others = random.sample(sorted(choices), random.choice([1, 2, 3]))

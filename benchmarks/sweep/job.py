@@ -10,11 +10,14 @@ import numpy as np
 
 import gridlerp as gl
 
+# With coordinates for each line.
+ALONG_LINES = ("maps", "interp", "rebin")
+
 
 @dataclass(frozen=True)
 class Job:
     operation: str
-    """resize, resample, sample, affine, grid or gradient."""
+    """resize, resample, sample, affine, grid, gradient, or one of `ALONG_LINES`."""
     shape: tuple[int, ...]
     """Of the addressed axes."""
     method: str = "linear"
@@ -32,6 +35,9 @@ class Job:
     """So many at random, in place of a smooth field."""
     placed: str = "index"
     """Or by an extent, or by uneven nodes."""
+    coordinates: str = "float32"
+    shared: str = ""
+    """What all lines have in common: their nodes, their points, or both."""
 
     def __str__(self) -> str:
         unusual = [
@@ -88,6 +94,35 @@ def _turn(shape: tuple[int, ...]) -> tuple[Any, Any]:
     return matrix, centre - matrix @ centre
 
 
+def _rising(job: Job, xp: Any, count: int, end: float, is_shared: bool, margin: float = 0) -> Any:
+    """From 0 to `end`, and bent a little differently in each line."""
+    lines = 1 if is_shared else job.batch
+    bends = 0.15 + 0.02 * xp.random.default_rng(count).random((lines, 1))
+    even = xp.linspace(0, 1, count)
+    rows = end * ((1 + 2 * margin) * (even + bends * (even * even - even)) - margin)
+    rows = rows.astype(job.coordinates)
+    if lines == 1:
+        return rows[0]
+    rows = rows[..., None] if job.channels > 1 else rows
+    return xp.asfortranarray(rows) if job.order == "F" else rows
+
+
+def _along_lines(job: Job, xp: Any, outputs: int, options: dict[str, Any]) -> tuple[Any, list[Any]]:
+    """The function and its coordinates. With a boundary named, a tenth of the points lie outside."""
+    length, margin = job.shape[0], 0.05 if job.boundary else 0
+    if job.operation == "maps":
+        return gl.resample, [_rising(job, xp, outputs, length - 1, False, margin)]
+    more, end = job.operation == "rebin", 4 * max(length, outputs)
+    if job.boundary == "periodic":
+        options["period"] = end
+    nodes = _rising(job, xp, length + more, end, job.shared in ("nodes", "both"))
+    points = _rising(job, xp, outputs + more, end, job.shared in ("points", "both"), margin)
+    # Lists that all lines share are usually on the host.
+    on_host = getattr(xp, "asnumpy", np.asarray)
+    lists = [on_host(one) if one.ndim == 1 and job.batch > 1 else one for one in (nodes, points)]
+    return gl.rebin if more else gl.interp, lists
+
+
 def prepare(job: Job, xp: Any) -> Call:
     """With arrays of `xp`, which is NumPy or CuPy. The plan and the output are made beforehand."""
     data, read = _data(job, xp), 0
@@ -104,6 +139,10 @@ def prepare(job: Job, xp: Any) -> Call:
             np.array([0, 0.85, 0.15]) * (job.shape[0] - 1), sizes[0]
         )
         run = partial(gl.Resampler(positions, job.shape[0], **options), data, axes[0])
+    elif job.operation in ALONG_LINES:
+        function, own = _along_lines(job, xp, sizes[0], options)
+        read = sum(one.nbytes for one in own)
+        run = partial(function, data, *own, axes[0], **options)
     elif job.operation == "affine":
         run = partial(gl.affine, data, *_turn(job.shape), axes=axes, **options)
     else:
@@ -120,5 +159,5 @@ def prepare(job: Job, xp: Any) -> Call:
             grid = gl.Grid(data, axes=axes, **options)
             run = partial(grid.gradient if job.operation == "gradient" else grid, coordinates)
     out = run()
-    values = max(prod(out.shape), prod(data.shape) if job.operation == "resize" else 0)
+    values = max(prod(out.shape), prod(data.shape) if job.operation in ("resize", "rebin") else 0)
     return Call(partial(run, out=out), data.nbytes + read + out.nbytes, values, data)

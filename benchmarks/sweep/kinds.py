@@ -39,4 +39,12 @@ def kinds(part: int) -> list[Job]:
         Job("sample", (320 if part == 1 else 128,) * 3, "cubic"),
         Job("resize", (10_000_000 // part,), scale=2),
         Job("resize", (10_000_000 // part,), "area", scale=1e-5 * part),
+        *(Job("maps", (2048,), name, "int16", 65536 // part) for name in ("linear", "cubic")),
+        *(
+            Job(name, (137,), batch=721 * 1440 // part, order="F", scale=0.27, shared="points")
+            for name in ("interp", "rebin")
+        ),
+        *(Job("interp", (2048,), batch=32768 // part, shared=way) for way in ("", "nodes", "both")),
+        Job("interp", (many,), dtype="float64", coordinates="float64"),
+        Job("rebin", (10_000_000 // part,), scale=1e-5 * part, coordinates="float64"),
     ]

@@ -108,6 +108,10 @@ struct Cardinal {
   template <class Work>
   GRIDLERP_HD static void weigh(const Rule& /*rule*/, Work fraction, Work remainder,
                                 Work* weights) {
+    // The prefilter's weights, from sqrt(3) on.
+    constexpr double root = kernels::spline_pole + 2;
+    constexpr double ratio = kernels::spline_pole;
+    constexpr Work filter[4] = {Work(root), Work(root * ratio), Work(root * ratio * ratio), Work(root * ratio * ratio * ratio)};
     Work knots[4];
     bases::Spline::weigh(Parameters<Work>{}, {0, fraction, remainder}, false, knots);
     GRIDLERP_ALWAYS_UNROLL
@@ -115,8 +119,7 @@ struct Cardinal {
       Work sum = 0;
       GRIDLERP_ALWAYS_UNROLL
       for (int knot = 0; knot < 4; ++knot) {
-        const double filter = kernels::spline_prefilter(knot < tap ? tap - knot : knot - tap);
-        sum = kernels::fused(static_cast<Work>(filter), knots[knot], sum);
+        sum = kernels::fused(filter[knot < tap ? tap - knot : knot - tap], knots[knot], sum);
       }
       weights[Radius - 2 + tap] = fraction == 0 ? Work(tap == 1 ? 1 : 0) : sum;
     }

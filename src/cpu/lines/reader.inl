@@ -2,8 +2,8 @@
 
 /// Its weights take this instruction set's multiply-add.
 template <class Work>
-[[gnu::flatten]] HWY_NOINLINE typename AnyLine<Work>::Output any_output(const LinePass& pass, const lines::LineOffsets& line, Index output) {
-  return {pass, AnyLine<Work>::place(pass, line, output)};
+[[gnu::flatten]] HWY_NOINLINE typename AnyLine<Work>::Output any_output(const LinePass& pass, const lines::Place<Work>& place) {
+  return {pass, place};
 }
 
 /// All of the reader that does not depend on where its spots come from.
@@ -55,26 +55,34 @@ class TileSums {
     std::vector<std::pair<int, typename AnyLine<Work>::Output>> hard;
   };
 
-  /// The next tile mostly follows this one in memory. Asking for it now hides the wait.
-  void ask_ahead(const Tile& tile, const Batch& batch) const {
-    const lines::LineOffsets& line = tile.lines[batch.first_line];
+  /// The next tile mostly follows this one in memory. Each batch asks for its share of that.
+  HWY_NOINLINE void ask_ahead(const Tile& tile, const Batch& batch) const {
+    // Or the compiler would take this for a function that does nothing.
+    asm volatile("");
+    const lines::LineOffsets& line = tile.lines[0];
     const lines::LineOffsets& step = pass_.axes[pass_.rank - 1].step;
     const bool is_last = tile.begin + tile.count == pass_.outputs;
-    const auto ask = [&](const char* start, Index line_step, const lines::Elements& elements,
-                         Index length) {
-      if (elements.stride != size_of(elements.dtype) || (is_last && line_step == 0)) return;
-      const double bytes = static_cast<double>(length * elements.stride) / static_cast<double>(pass_.outputs);
-      const Index ahead = is_last ? batch.begin : tile.begin + tile.count + batch.begin;
-      if (bytes <= 32) {
-        prefetch(start + (is_last ? tile.size() * line_step : 0) +
-                     static_cast<Index>(bytes * static_cast<double>(ahead)),
-                 static_cast<Index>(bytes * batch.size()));
+    const double whole = 1 / static_cast<double>(tile.size() * tile.count);
+    const double from = whole * static_cast<double>(batch.first_line * tile.count + batch.begin);
+    const auto ask = [&](const char* start, Index line_step, Index stride, double first, double count) {
+      const double to = from + whole * batch.size();
+      start += (is_last ? tile.size() * line_step : 0) + static_cast<Index>(first) * stride;
+      if (lie_across(line_step, stride, tile.size()) && line_step > 0 && line_step <= 8) {
+        for (auto row = static_cast<Index>(from * count); row < static_cast<Index>(to * count); ++row)
+          prefetch(start + row * stride, tile.size() * line_step);
+      } else if (stride > 0 && stride <= 8 && (line_step != 0 || !is_last) && count < 8.0 * static_cast<double>(tile.count)) {
+        const double bytes = count * static_cast<double>(stride * tile.size());
+        prefetch(start + static_cast<Index>(from * bytes), static_cast<Index>((to - from) * bytes));
       }
     };
-    ask(pass_.points_of(line), step.at + step.number * pass_.map_stride, pass_.points, pass_.outputs);
+    const auto next = static_cast<double>(is_last ? 0 : tile.begin + tile.count);
+    ask(pass_.points_of(line), step.at + step.number * pass_.map_stride, pass_.points.stride, next, static_cast<double>(tile.count));
     if (is_whole_ && !is_last) return;
-    ask(pass_.in + line.in, step.in, pass_.samples, pass_.rule.length);
-    if (pass_.nodes != nullptr) ask(pass_.nodes + line.nodes, step.nodes, pass_.node_elements, pass_.node_count);
+    const auto length = static_cast<double>(pass_.rule.length);
+    const double apart = length / static_cast<double>(pass_.outputs);
+    const double count = is_whole_ ? length : apart * static_cast<double>(tile.count);
+    ask(pass_.in + line.in, step.in, pass_.samples.stride, next * apart, count);
+    if (pass_.nodes != nullptr) ask(pass_.nodes + line.nodes, step.nodes, pass_.node_elements.stride, next * apart, count);
   }
 
   const Made& windows_of(const Tile& tile, const Batch& batch,
@@ -93,14 +101,19 @@ class TileSums {
     const auto key = std::tuple(is_shared ? pass_.points_of(first) : nullptr, first.nodes, output,
                                 batch.lines, batch.count);
     if (std::exchange(made.key, key) == key && is_shared) return made;
+    made.are_plain = true;
     place(batch, made);
     made.hard.clear();
     if (pass_.task == lines::Task::locate) return made;
     made.weigh(batch.size(), pass_.rule, lines::widening_of(pass_));
     if (!made.has_hard) return made;
     for_each_hard(made.cells, batch.size(), [&](int at) HWY_ATTR {
-      made.hard.emplace_back(at, any_output<Work>(pass_, tile.lines[batch.first_line + at / batch.count],
-                                                  output + at % batch.count));
+      const Spot spot{made.given_cells[at], made[at].fraction, made[at].remainder};
+      const lines::Place<Work> known{{spot.cell, spot.fraction, spot.remainder}, {}};
+      made.hard.emplace_back(
+          at, any_output<Work>(pass_, spot.reads() ? known
+                                                   : AnyLine<Work>::place(pass_, tile.lines[batch.first_line + at / batch.count],
+                                                                          output + at % batch.count)));
     });
     return made;
   }
@@ -126,7 +139,7 @@ class TileSums {
     };
     if (pass_.task == lines::Task::locate) {
       for (int at = 0; at < count; ++at)
-        sums[at] = made[at].reads() ? made.cells[at] + made.fractions[at] : NAN;
+        sums[at] = made[at].reads() ? made.cells[at] + made[at].fraction : NAN;
       return for_each_hard(made.cells, count, leave);
     }
     const lines::LineOffsets& line = tile.lines[batch.first_line];
@@ -208,14 +221,14 @@ class TileSums {
     };
     const auto mend = [&]<bool IsWide>() HWY_ATTR {
       each([&](int at, Work& sum) HWY_ATTR {
-        return ending.template mend<IsWide>(sum, seen.spoiled[at] != 0, made.fractions[at],
-                                            made.remainders[at], seen.left[at], seen.right[at]);
+        return ending.template mend<IsWide>(sum, seen.spoiled[at] != 0, made[at].fraction,
+                                            made[at].remainder, seen.left[at], seen.right[at]);
       });
     };
     if (pass_.moves_bits) {
       each([&](int at, Work& sum) HWY_ATTR {
         const Work left = seen.left[at];
-        sum = made.fractions[at] == 0 ? left : sum;
+        sum = made[at].fraction == 0 ? left : sum;
         return !ending.is_lossy(sum);
       });
     }

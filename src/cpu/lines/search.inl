@@ -1,5 +1,15 @@
 // Finds the cells of a batch of points among a line's nodes.
 
+/// Whether points go the way that the nodes do. Neighbours may be equal.
+template <class Key>
+HWY_NOINLINE bool run_in_order(const Key* points, int count, bool falls) {
+  hwy::MakeSigned<Key> faults = 0;
+  const Key* const lower = points + (falls ? 1 : 0);
+  const Key* const higher = points + (falls ? 0 : 1);
+  for (int at = 0; at < count - 1; ++at) faults |= higher[at] < lower[at] ? 1 : 0;
+  return faults == 0;
+}
+
 template <class Key>
 struct Search {
   /// They lie between the ends.
@@ -22,6 +32,9 @@ struct Search {
     std::fill(points + count, points + count + step + 1, points[count - 1]);
     const bool scans_all = node_count <= longest_scan / 2;
     int anchors[batch_room / std::max(step, 4) + 2];
+    if (!scans_all && run_in_order(points, count, falls) &&
+        (falls ? follow<true>(nodes, node_count, count) : follow<false>(nodes, node_count, count)))
+      return;
     if (!scans_all)
       Found<Key>{points, (count + step - 1) / step + 1, anchors, from, to}.cells_among(nodes, node_count, falls, step);
     const Tag<Key> tag;
@@ -51,6 +64,51 @@ struct Search {
   }
 
  private:
+  /// For points in order: counts the nodes up to each vector's last point, a vector at a time.
+  /// Gives up if they are many.
+  template <bool Falls>
+  HWY_INLINE bool follow(const Key* nodes, int node_count, int count) {
+    constexpr int step = lanes<Key>;
+    const Tag<Key> tag;
+    const auto passed = [&](int first, Key point) HWY_ATTR {
+      const auto more = hn::Gt(hn::LoadU(tag, nodes + first), hn::Set(tag, point));
+      const auto exist = hn::FirstN(tag, std::clamp(node_count - 1 - first, 0, step));
+      return static_cast<int>(hn::CountTrue(tag, Falls ? hn::And(more, exist) : hn::AndNot(more, exist)));
+    };
+    int low = 0;
+    for (int left = node_count - 1; left > 1; left -= left / 2)
+      low += lines::is_passed(nodes[low + left / 2], points[0], Falls) ? left / 2 : 0;
+    for (int at = 0; at < count; at += step) {
+      int high = low;
+      for (int more = 2 * step; more == 2 * step; high += more) {
+        if (high - low > 8 * step) return false;
+        more = passed(high + 1, points[at + step - 1]) + passed(high + 1 + step, points[at + step - 1]);
+      }
+      high - low < 2 * step - 1 ? halve<Falls>(nodes, low, high, at) : scan<Falls>(nodes, low, high, at);
+      low = high;
+    }
+    return true;
+  }
+
+  /// A binary search of two vectors of nodes.
+  template <bool Falls>
+  HWY_INLINE void halve(const Key* nodes, int low, int high, int at) {
+    const Tag<Key> tag;
+    const hn::RebindToSigned<Tag<Key>> ints;
+    const auto wanted = hn::Load(tag, points + at);
+    const auto end = hn::Set(ints, high - low + 1);
+    auto cell = hn::Zero(ints);
+#pragma GCC unroll 5
+    for (int jump = lanes<Key>; jump > 0; jump /= 2) {
+      const auto probe = hn::Add(cell, hn::Set(ints, jump));
+      const auto more = hn::RebindMask(ints, hn::Gt(look_up(nodes + low, probe), wanted));
+      const auto exists = hn::Lt(probe, end);
+      cell = hn::IfThenElse(Falls ? hn::And(more, exists) : hn::AndNot(more, exists), probe, cell);
+    }
+    keep(hn::BitCast(hn::RebindToUnsigned<Tag<Key>>(), hn::Add(cell, hn::Set(ints, low))), look_up(nodes + low, cell),
+         look_up(nodes + low + 1, cell), at);
+  }
+
   template <bool Falls>
   HWY_INLINE void scan(const Key* nodes, int low, int high, int at) {
     const Tag<Key> tag;
@@ -68,6 +126,12 @@ struct Search {
       after = hn::IfThenElse(is_passed, next, after);
       node = next;
     }
+    keep(cell, before, after, at);
+  }
+
+  template <class Cells>
+  HWY_INLINE void keep(Cells cell, Vec<Key> before, Vec<Key> after, int at) {
+    const Tag<Key> tag;
     hn::Store(before, tag, from + at);
     hn::Store(after, tag, to + at);
     const hn::Rebind<std::uint32_t, Tag<Key>> ints;

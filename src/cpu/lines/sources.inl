@@ -71,12 +71,14 @@ class NodeSource {
       const int first = number * batch.count;
       if (!ends.is_valid) {
         for (int at = 0; at < batch.count; ++at) spots.set(first + at, {lines::Spot<Work>::none});
+        spots.are_plain = false;
         continue;
       }
       const int outside = bring_in(points_.row(line) + batch.begin, batch.count, ends);
       is_whole_ ? search_.run(nodes_.row(line), static_cast<int>(pass_.node_count), ends.falls, batch.count)
                 : search_stretch(tile.lines[line], ends.falls, batch.count);
-      place_inside(spots, first, batch.count);
+      const bool any_hard = place_inside(spots, first, batch.count);
+      spots.are_plain = spots.are_plain && !any_hard && outside == 0 && !pass_.rule.pairs;
       for (const auto& [at, point] : std::span(outside_.data(), outside)) {
         spots.set(first + at,
                   lines::spot_outside<Work, int>(point, search_.from[at], search_.to[at], ends,
@@ -105,28 +107,43 @@ class NodeSource {
     return outside;
   }
 
-  [[gnu::flatten]] HWY_NOINLINE void place_inside(Spots<Work>& HWY_RESTRICT spots, int first, int count) const {
+  /// Returns whether any is hard.
+  [[gnu::flatten]] HWY_NOINLINE bool place_inside(Spots<Work>& HWY_RESTRICT spots, int first, int count) const {
     const Search<Key>& found = search_;
+    int any_hard = 0;
     const auto with = [&](bool picks) HWY_ATTR {
 #pragma GCC ivdep
       for (int at = 0; at < in_whole_vectors(count); ++at) {
-        spots.set(first + at, lines::spot_between<Work>(found.points[at], found.cells[at],
-                                                        found.from[at], found.to[at], picks));
+        const auto spot = lines::spot_between<Work>(found.points[at], found.cells[at], found.from[at], found.to[at], picks);
+        spots.set(first + at, spot);
+        any_hard |= !spot.reads() & (at < count) ? 1 : 0;
       }
     };
     pass_.rule.basis.picks ? with(true) : with(false);
+    return any_hard != 0;
+  }
+
+  /// A search that first tries a few stretches from `cell` on, which are in the cache or soon will be.
+  Index search_from(Index cell, const lines::LineOffsets& line, Key point, bool falls) const {
+    const auto is_passed = [&](Index node) { return lines::is_passed(pass_.node<Key>(line, node), point, falls); };
+    const Index last_cell = pass_.node_count - 2;
+    if (cell != 0 && !is_passed(cell)) return pass_.search(line, point, falls);
+    for (Index step = 2; step <= line_tuning::longest_stretch; step *= 16) {
+      if (cell + step <= last_cell && is_passed(cell + step)) continue;
+      for (step /= 2; step > 0; step /= 2) cell += cell + step <= last_cell && is_passed(cell + step) ? step : 0;
+      return cell;
+    }
+    return pass_.search(line, point, falls);
   }
 
   /// Stages the nodes between the batch's points or, if those are too many, searches in place.
   void search_stretch(const lines::LineOffsets& line, bool falls, int count) {
-    Key lowest = search_.points[0];
-    Key highest = lowest;
-    for (const Key point : std::span(search_.points, count)) {
-      lowest = std::min(lowest, point);
-      highest = std::max(highest, point);
-    }
-    const Index first = pass_.search(line, falls ? highest : lowest, falls);
-    const Index nodes = pass_.search(line, falls ? lowest : highest, falls) + 2 - first;
+    const std::span<const Key> points(search_.points, count);
+    const bool are_sorted = run_in_order(points.data(), count, falls);
+    const auto [lowest, highest] = are_sorted ? std::ranges::minmax({points.front(), points.back()}) : std::ranges::minmax(points);
+    const Index first = search_from(reached_, line, falls ? highest : lowest, falls);
+    reached_ = search_from(first, line, falls ? lowest : highest, falls);
+    const Index nodes = reached_ + 2 - first;
     const lines::Elements& stored = pass_.node_elements;
     const char* const start = pass_.nodes + line.nodes;
     if (nodes <= std::min<Index>(line_tuning::longest_stretch, Index{32} * count)) {
@@ -144,5 +161,7 @@ class NodeSource {
   StagedRows<Key> nodes_;
   std::vector<lines::Ends<Key>> ends_;
   Search<Key> search_;
+  /// The last cell of the last stretch.
+  Index reached_ = 0;
   std::array<std::pair<int, Key>, line_tuning::batch> outside_;
 };

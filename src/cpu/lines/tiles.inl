@@ -175,7 +175,7 @@ class StagedRows {
         const auto height = static_cast<int>(std::min<Index>(side, count_));
         for (int at = 0; at < height; ++at) {
           const char* const from = starts_[left] + (first_ + top + at) * source_.stride;
-          if (step > 0 && step <= 8) prefetch(from + side * source_.stride, lines * step);
+          if (step > 0 && step <= 8 && top + side < count_) prefetch(from + side * source_.stride, lines * step);
           run_(*this, from, step, lines, turned + at * width);
         }
         for (int line = 0; line < lines; line += side) {

@@ -14,14 +14,16 @@ struct Spots {
   using Spot = lines::Spot<Work>;
 
   alignas(cache_line) int cells[batch_room] = {};
-  alignas(cache_line) Work fractions[batch_room] = {};
-  alignas(cache_line) Work remainders[batch_room] = {};
+  /// The remainders, and then the fractions.
+  alignas(cache_line) Work shares[2 * batch_room] = {};
+  /// Whether all read samples, and the shares are their weights if they have two taps.
+  bool are_plain = false;
 
-  HWY_INLINE Spot operator[](int at) const { return {cells[at], fractions[at], remainders[at]}; }
+  HWY_INLINE Spot operator[](int at) const { return {cells[at], shares[batch_room + at], shares[at]}; }
   HWY_INLINE void set(int at, const Spot& spot) {
     cells[at] = spot.cell;
-    fractions[at] = spot.fraction;
-    remainders[at] = spot.remainder;
+    shares[batch_room + at] = spot.fraction;
+    shares[at] = spot.remainder;
   }
 
   /// The settled spots of `count` positions, stored from `first` on.
@@ -30,6 +32,20 @@ struct Spots {
                               const lines::Rule rule) {
     const int end = in_whole_vectors(count);
     const auto last = static_cast<int>(rule.length - 1);
+    if constexpr (sizeof(Position) == sizeof(float)) {
+      // From 1 on both shares are exact, so `spot_of` comes to this.
+      const auto highest = static_cast<float>(std::min(last, 1 << 23));
+      int any_near_ends = rule.basis.picks ? 1 : 0;
+      for (int at = 0; at < end; ++at) {
+        const float whole = std::floor(positions[at]);
+        const bool is_usual = (positions[at] >= 1) & (positions[at] <= highest);
+        const Work fraction = positions[at] - whole;
+        set(first + at, {static_cast<int>(is_usual ? whole : 0), fraction, 1 - fraction});
+        any_near_ends |= is_usual ? 0 : 1;
+      }
+      if (any_near_ends == 0) return;
+    }
+    are_plain = false;
     int any_outside = 0;
     for (int at = 0; at < end; ++at) {
       const Spot spot = lines::quick_spot_of<Work>(positions[at], rule);
@@ -77,14 +93,19 @@ struct Windows : Spots<Work> {
   AlignedVector<Work> weights;
   bool has_constants = false;
   bool has_hard = false;
+  /// Those that were hard before they were weighed, or else their cells.
+  alignas(cache_line) int given_cells[batch_room] = {};
 
   /// Leaves the windows that cross an end to the general path.
   [[gnu::flatten]] HWY_NOINLINE void weigh(int count, const lines::Rule rule, int widening) {
+    has_hard = has_constants = false;
+    this->are_plain = this->are_plain && rule.basis.taps == 2;
+    std::fill(this->cells + count, this->cells + in_whole_vectors(count), Spot::none);
+    if (this->are_plain) return;
     weights.resize(Index{rule.basis.taps} * batch_room);
     Work* HWY_RESTRICT const to = weights.data();
     const auto length = static_cast<int>(rule.length);
     const int end = in_whole_vectors(count);
-    std::fill(this->cells + count, this->cells + end, Spot::none);
     int hard = 0;
     int constants = 0;
     lines::visit_weigher<Work>(rule.basis, [&]<class Weigher>(Weigher /*weigher*/) HWY_ATTR {
@@ -98,6 +119,7 @@ struct Windows : Spots<Work> {
         GRIDLERP_UNROLL_WHOLLY
         for (int tap = 0; tap < Weigher::taps; ++tap) to[tap * batch_room + at] = own[tap];
         const int cell = spot.reads() & !is_usual ? Spot::hard : spot.cell;
+        given_cells[at] = spot.cell;
         this->cells[at] = cell;
         hard |= cell == Spot::hard ? 1 : 0;
         constants |= (cell < Spot::hard) & (at < count) ? 1 : 0;
@@ -117,7 +139,7 @@ struct Windows : Spots<Work> {
     const hn::RebindToSigned<Tag<Work>> ints;
     const auto zero = hn::Zero(tag);
     if (Taps != 0) taps = Taps;
-    const Work* const rows = weights.data();
+    const Work* const rows = this->are_plain ? this->shares : weights.data();
     for (int at = 0; at < count; at += step) {
       const auto sum_by = [&](auto sample) HWY_ATTR {
         auto sum = zero;
@@ -137,7 +159,7 @@ struct Windows : Spots<Work> {
         hn::StoreU(hn::Add(sum, zero), tag, sums + at);
         if constexpr (Sees) {
           if (sees_box) {
-            const auto is_off = hn::Ne(hn::Load(tag, this->fractions + at), zero);
+            const auto is_off = hn::Ne(hn::Load(tag, this->shares + batch_room + at), zero);
             for (const auto value : {sample(-1), hn::IfThenElseZero(is_off, sample(taps))})
               spoiled = hn::IfThenElse(hn::IsNaN(value), value, spoiled);
           }

@@ -240,19 +240,21 @@ class Block {
     return same_bits<T>(__ldg(reinterpret_cast<const BitsOf<T>*>(from)));
   }
 
-  /// Coordinates `step` apart. In place of those from `left` on, the first comes again.
+  /// Coordinates that lie `step` elements, or `jump` bytes, apart. In place of those from `left`
+  /// on, the first comes again.
   template <class To, int Count>
-  __device__ __forceinline__ void load_keys(const lines::Elements& elements, const char* from, int step, int left,
-                            To (&keys)[Count]) const {
+  __device__ __forceinline__ void load_keys(DType dtype, const char* from, Index jump, int step, int left, To (&keys)[Count]) const {
     const auto load_all = [&]<class In>(In /*in*/) {
-      In stored[Count];
+      In stored[Count] = {};
+#pragma unroll
+      for (int k = 0; k < Count; ++k, from += jump) {
+        if (k == 0 || k * step < left) stored[k] = load_global<In>(from);
+      }
 #pragma unroll
       for (int k = 0; k < Count; ++k)
-        stored[k] = load_global<In>(from + (k * step < left ? k * step : 0) * elements.stride);
-#pragma unroll
-      for (int k = 0; k < Count; ++k) keys[k] = lines::key_of<To>(stored[k], pass_.placing.bias);
+        keys[k] = lines::key_of<To>(k == 0 || k * step < left ? stored[k] : stored[0], pass_.placing.bias);
     };
-    elements.dtype == dtype_of<To>() ? load_all(To{}) : lines::visit_keyed<To>(elements.dtype, load_all);
+    dtype == dtype_of<To>() ? load_all(To{}) : lines::visit_keyed<To>(dtype, load_all);
   }
 
   __device__ __forceinline__ void stage() const {
@@ -268,7 +270,7 @@ class Block {
           copy_row<Key>(rows, row, line, nodes.stride);
         } else {
           convert_row<Key>(rows, row, [&](int at, int step, int left, auto& keys) {
-            load_keys(nodes, line + at * nodes.stride, step, left, keys);
+            load_keys(nodes.dtype, line + at * nodes.stride, step * nodes.stride, step, left, keys);
           });
         }
       }
@@ -305,69 +307,126 @@ class Block {
       spot.cell = Spot::hard;
   }
 
-  __device__ __forceinline__ void place_on_map(const char* at, int left, Spot (&spots)[Together]) const {
-    const lines::Rule& rule = pass_.rule;
-    const auto place = [&]<class Position>(Position /*position*/) {
-      Position positions[Together] = {};
-      load_keys(pass_.points, at, tiles_.output_lanes.count, left, positions);
-      lines::Rule known = rule;
-      if constexpr (Fewest > 2) known.basis.picks = false;
-#pragma unroll
-      for (int k = 0; k < Together; ++k) spots[k] = lines::quick_spot_of<Work>(positions[k], known);
-    };
-    pass_.placing.keys == lines::Keys::single ? place(float{}) : place(double{});
-    const int radius = Fewest == Most ? Most / 2 : rule.radius();
-    const int reach = radius + (Most > 16 ? 1 : 0);
-    const auto interior = static_cast<unsigned>(max(staged_ + 1 - 2 * reach, 0));
-#pragma unroll
-    for (Spot& spot : spots) {
-      if (static_cast<unsigned>(spot.cell) - (begin_ + reach - 1) < interior) continue;
-      spot = lines::settled(spot, rule, rule.boundary);
-      check_reach(spot, radius);
-    }
+  /// Gives a spot the two weights of narrow samples.
+  __device__ __forceinline__ void pair_up(Spot& spot) const {
+    Work weights[2];
+    lines::weighers::Straight::weigh(pass_.rule, spot.fraction, spot.remainder, weights);
+    spot = {spot.cell, weights[1], weights[0]};
   }
 
-  __device__ __forceinline__ void place_among_nodes(int number, const char* at, int left, Spot (&spots)[Together]) const {
+  /// Returns whether all the spots read samples.
+  template <class Position>
+  __device__ __forceinline__ bool place_on_map(const char* at, int left, Spot (&spots)[Together]) const {
+    const lines::Rule& rule = pass_.rule;
+    constexpr bool is_single = sizeof(Position) == sizeof(float);
+    Position positions[Together] = {};
+    load_keys(pass_.points.dtype, at, tiles_.point_jump, tiles_.output_lanes.count, left, positions);
+    const auto is_interior = [&](Position position) {
+      return is_single ? position >= lowest_ && position < highest_
+                       : position >= begin_ + reach() && position < begin_ + staged_ - reach();
+    };
+    bool are_interior = true;
+#pragma unroll
+    for (int k = 0; k < Together; ++k) {
+      are_interior &= is_interior(positions[k]);
+      if constexpr (is_single) {
+        // `spot_of` from 1 on, where both shares are exact. Adding 2^23 leaves the whole part.
+        const float whole = __fadd_rd(positions[k], 0x1p23F);
+        const Work fraction = positions[k] - (whole - 0x1p23F);
+        spots[k] = {same_bits<int>(whole) - same_bits<int>(0x1p23F), fraction, 1 - fraction};
+      } else {
+        spots[k] = lines::spot_of<Work, int>(is_interior(positions[k]) ? positions[k] : 0, false);
+      }
+    }
+    if (Most == 2 && rule.basis.picks) {
+#pragma unroll
+      for (int k = 0; k < Together; ++k)
+        spots[k] = lines::spot_of<Work, int>(is_interior(positions[k]) ? positions[k] : 0, true);
+    } else if (Most == 2 && !is_single && rule.pairs) {
+#pragma unroll
+      for (Spot& spot : spots) pair_up(spot);
+    }
+    if (are_interior) return true;
+    bool all_read = true;
+#pragma unroll
+    for (int k = 0; k < Together; ++k) {
+      if (is_interior(positions[k])) continue;
+      spots[k] = lines::settled(lines::quick_spot_of<Work>(positions[k], rule), rule, rule.boundary);
+      check_reach(spots[k], rule.radius());
+      if constexpr (Most == 2) pair_up(spots[k]);
+      all_read &= spots[k].reads();
+    }
+    return all_read;
+  }
+
+  /// How far from both ends of what is staged a position needs no second look.
+  __device__ __forceinline__ int reach() const {
+    return Fewest == Most ? Most / 2 : pass_.rule.radius() + 1;
+  }
+
+  /// Returns whether all the spots read samples.
+  __device__ __forceinline__ bool place_among_nodes(int number, const char* at, int left, Spot (&spots)[Together]) const {
     const Rows& rows = tiles_.nodes;
     const lines::Ends<Key>& ends = group_at(number).ends;
     const bool falls = ends.falls;
-    const bool is_valid = ends.is_valid && group_at(rows.row_step == 0 ? 0 : number).is_disordered == 0;
     Key points[Together] = {};
-    load_keys(pass_.points, at, tiles_.output_lanes.count, left, points);
+    load_keys(pass_.points.dtype, at, tiles_.point_jump, tiles_.output_lanes.count, left, points);
     const int start = rows.start + number * rows.row_step;
     int found[Together];
+    bool are_held = true;
 #pragma unroll
     for (int k = 0; k < Together; ++k) {
-      if (!ends.holds(points[k])) points[k] = ends.brought_in(points[k], pass_.placing);
+      are_held &= ends.holds(points[k]);
       found[k] = start;
     }
+    if (!are_held) {
+#pragma unroll
+      for (Key& point : points) {
+        if (!ends.holds(point)) point = ends.brought_in(point, pass_.placing);
+      }
+    }
+    // The first step leaves a power of two, so that each later one is half the last.
+    const int whole = 1 << (31 - __clz(max(staged_ - 2, 1)));
+    int jump = (staged_ - 1 - whole) * rows.step;
 #pragma unroll 1
-    for (int cells = staged_ - 1; cells > 1; cells -= cells >> 1) {
-      const int jump = (cells >> 1) * rows.step;
+    for (int next = whole * rows.step; next >= rows.step; jump = next >>= 1) {
 #pragma unroll
       for (int k = 0; k < Together; ++k) {
         if (lines::is_passed(staged<Key>(found[k] + jump), points[k], falls)) found[k] += jump;
       }
     }
     const bool picks = sizeof(Key) > sizeof(float) && pass_.rule.basis.picks;
+    const auto cell_of = [&](int k) { return begin_ + static_cast<int>(__umulhi(found[k] - start, rows.inverse_step)); };
+    bool all_read = true;
 #pragma unroll
     for (int k = 0; k < Together; ++k) {
       const Key from = staged<Key>(found[k]);
-      const Key to = staged<Key>(found[k] + rows.step);
-      const int cell = begin_ + static_cast<int>(__umulhi(found[k] - start, rows.inverse_step));
-      const bool is_found = tiles_.is_whole ||
-                            ((cell == 0 || lines::is_passed(from, points[k], falls)) &&
-                             (cell == pass_.node_count - 2 || !lines::is_passed(to, points[k], falls)));
-      if (ends.holds(points[k])) {
-        spots[k] = lines::spot_between<Work>(points[k], cell, from, to, picks);
-        if (!is_found) spots[k].cell = Spot::hard;
-      } else {
-        spots[k] = lines::spot_outside<Work, int>(points[k], from, to, ends, pass_.placing, pass_.rule, picks);
-        if (!is_found && pass_.rule.boundary != Boundary::fill) spots[k].cell = Spot::hard;
-        check_reach(spots[k], 1);
-      }
-      if (!is_valid) spots[k].cell = Spot::none;
+      spots[k] = lines::spot_between<Work>(points[k], cell_of(k), from, staged<Key>(found[k] + rows.step), picks);
+      all_read &= spots[k].reads();
     }
+    const bool is_valid = ends.is_valid && group_at(rows.row_step == 0 ? 0 : number).is_disordered == 0;
+    if (!are_held || !tiles_.is_whole || !is_valid) {
+#pragma unroll
+      for (int k = 0; k < Together; ++k) {
+        const Key from = staged<Key>(found[k]);
+        const Key to = staged<Key>(found[k] + rows.step);
+        bool is_found = tiles_.is_whole || ((lines::is_passed(from, points[k], falls) || cell_of(k) == 0) &&
+                                            (!lines::is_passed(to, points[k], falls) || cell_of(k) == pass_.node_count - 2));
+        if (!ends.holds(points[k])) {
+          spots[k] = lines::spot_outside<Work, int>(points[k], from, to, ends, pass_.placing, pass_.rule, picks);
+          is_found |= pass_.rule.boundary == Boundary::fill || pass_.rule.boundary == Boundary::clamp;
+          check_reach(spots[k], 1);
+        }
+        if (!is_found) spots[k].cell = Spot::hard;
+        if (!is_valid) spots[k].cell = Spot::none;
+        all_read &= spots[k].reads();
+      }
+    }
+    if (pass_.rule.pairs) {
+#pragma unroll
+      for (Spot& spot : spots) pair_up(spot);
+    }
+    return all_read;
   }
 
   /// Stores a thread's outputs from `output` on, of which those less than `left` further exist.
@@ -377,8 +436,8 @@ class Block {
     const auto each = [&](auto write) {
       char* place = to;
 #pragma unroll
-      for (int k = 0; k < Together; ++k, place += step * pass_.results.stride) {
-        if (k * step < left) write(k, place);
+      for (int k = 0; k < Together; ++k, place += tiles_.result_jump) {
+        if (k == 0 || k * step < left) write(k, place);
       }
     };
     const bool keeps_type = pass_.results.dtype == dtype_of<Work>();
@@ -409,101 +468,123 @@ class Block {
     }
   }
 
-  /// The sum of a window that starts at byte `first`. Returns false if it is hard after all.
-  template <int Taps>
-  __device__ __forceinline__ bool add_up(const Spot& spot, const Work (&weights)[Taps], int first, Work& sum) const {
-    const auto sample = [&](int tap) { return staged<Work>(first + tap * tiles_.samples.step); };
-    sum = 0;
-#pragma unroll
-    for (int tap = 0; tap < Taps; ++tap) sum = add_tap(sum, weights[tap], sample(tap));
-    sum += Work(0);
-    if (!pass_.nodata.is_given && (Taps > 2 || !pass_.moves_bits)) return true;
-    const lines::Ending<Work> ending(pass_);
-    const Work left = sample(Taps / 2 - 1);
-    bool is_usual = true;
-    if (Taps == 2 && pass_.moves_bits) {
-      sum = spot.is_on_sample() ? left : sum;
-      is_usual = !ending.is_lossy(sum);
-      if (!pass_.nodata.is_given) return is_usual;
-    }
-    constexpr bool has_box = Taps > 16;
-    bool is_spoiled = false;
-    if (has_box || sum != sum) {
-#pragma unroll
-      for (int tap = has_box ? -1 : 0; tap < Taps + (has_box ? 1 : 0); ++tap) {
-        const bool is_read = has_box ? tap < Taps || !spot.is_on_sample() : weights[has_box ? 0 : tap] != 0;
-        const Work value = sample(tap);
-        is_spoiled |= is_read && value != value;
-      }
-    }
-    if (!is_spoiled) return is_usual && !ending.collides(sum);
-    return ending.template mend<(Taps > 2)>(sum, true, spot.fraction, spot.remainder, left, sample(Taps / 2));
+  __device__ __forceinline__ Work sample_at(int first, int tap) const {
+    return staged<Work>(first + tap * tiles_.samples.step);
   }
 
-  /// Returns a bit for each that is hard.
+  /// Redoes a sum that is NaN, or whose box has to be looked at. Returns false if it is hard.
+  template <int Taps>
+  __device__ __forceinline__ bool mend(const Spot& spot, const Work (&weights)[Taps], int first, Work& sum) const {
+    constexpr bool has_box = Taps > 16;
+    bool is_spoiled = false;
+    sum = 0;
+#pragma unroll
+    for (int tap = 0; tap < Taps; ++tap) {
+      const Work value = sample_at(first, tap);
+      sum = add_tap(sum, weights[tap], value);
+      is_spoiled |= (has_box || weights[tap] != 0) && value != value;
+    }
+    sum += Work(0);
+    if (!pass_.nodata.is_given) return true;
+    if constexpr (has_box) {
+      const Work before = sample_at(first, -1);
+      const Work after = sample_at(first, Taps);
+      is_spoiled |= before != before || (after != after && !spot.is_on_sample());
+    }
+    return lines::Ending<Work>(pass_).template mend<(Taps > 2)>(sum, is_spoiled, spot.fraction, spot.remainder,
+                                                                 sample_at(first, Taps / 2 - 1), sample_at(first, Taps / 2));
+  }
+
+  /// Returns a bit for each that is hard. The usual output takes no branch of its own.
   template <class Weigher>
-  __device__ __forceinline__ unsigned make_batch(int number, int output, Spot (&spots)[Together]) const {
+  __device__ __forceinline__ unsigned make_batch(int number, int output, bool all_read, Spot (&spots)[Together]) const {
+    constexpr int taps = Weigher::taps;
     const Group<Node>& group = group_at(number);
     const Rows& rows = tiles_.samples;
-    Work weights[Together][Weigher::taps];
-    int firsts[Together];
+    Work weights[Together][taps];
+    unsigned firsts[Together];
     unsigned hard = 0;
-    bool are_usual = true;
 #pragma unroll
     for (int k = 0; k < Together; ++k) {
-      Spot& spot = spots[k];
-      if (!lines::weigh_inside<Weigher>(pass_.rule, spot.fraction, spot.remainder, weights[k]) && spot.reads())
-        spot.cell = Spot::hard;
-      are_usual &= spot.reads();
-      firsts[k] = (max(spot.cell, begin_) - begin_ - (Weigher::taps / 2 - 1)) * rows.step;
+      if constexpr (taps == 2) {
+        weights[k][0] = spots[k].remainder;
+        weights[k][1] = spots[k].fraction;
+      } else if (!lines::weigh_inside<Weigher>(pass_.rule, spots[k].fraction, spots[k].remainder, weights[k])) {
+        hard |= 1U << k;
+      }
+      // The product may wrap around, but comes right once the start is taken off.
+      firsts[k] = static_cast<unsigned>(max(spots[k].cell, begin_)) * rows.step;
     }
+    int member = tiles_.member_lanes.of(thread_);
+    unsigned row = rows.start + (number * tiles_.members + member) * rows.row_step - static_cast<unsigned>(begin_ + taps / 2 - 1) * rows.step;
+    char* to = group.out + output * pass_.results.stride;
+    if (member != 0) to += member * member_step().out;
 #pragma unroll 1
-    for (int member = tiles_.member_lanes.of(thread_); member < members_; member += tiles_.member_lanes.count) {
-      const int row = rows.start + (number * tiles_.members + member) * rows.row_step;
+    for (; member < members_; member += tiles_.member_lanes.count, row += tiles_.member_lanes.count * rows.row_step, to += tiles_.member_jump) {
       Work sums[Together];
+      bool are_numbers = true;
 #pragma unroll
       for (int k = 0; k < Together; ++k) {
-        if (has_nodes && sizeof(Work) == sizeof(double) && pass_.task == lines::Task::locate) {
-          sums[k] = spots[k].cell + spots[k].fraction;
-        } else if (!add_up(spots[k], weights[k], row + firsts[k], sums[k]) && spots[k].reads()) {
-          hard |= 1U << k;
-        }
+        sums[k] = 0;
+#pragma unroll
+        for (int tap = 0; tap < taps; ++tap) sums[k] = add_finite_tap(sums[k], weights[k][tap], sample_at(row + firsts[k], tap));
+        sums[k] += Work(0);
+        are_numbers &= sums[k] == sums[k];
       }
-      if (!are_usual) {
+      if (!are_numbers || !all_read || tiles_.looks_again) {
+        const lines::Ending<Work> ending(pass_);
 #pragma unroll
         for (int k = 0; k < Together; ++k) {
-          if (!spots[k].reads()) sums[k] = lines::Ending<Work>(pass_).constant(spots[k].cell);
-          if (spots[k].cell == Spot::hard) hard |= 1U << k;
+          const Spot& spot = spots[k];
+          bool is_usual = spot.cell != Spot::hard;
+          if (!spot.reads()) {
+            sums[k] = ending.constant(spot.cell);
+          } else if (has_nodes && sizeof(Work) == sizeof(double) && pass_.task == lines::Task::locate) {
+            sums[k] = spot.cell + spot.fraction;
+          } else {
+            const bool looks = sums[k] != sums[k] || (taps > 16 && pass_.nodata.is_given);
+            is_usual = looks ? mend(spot, weights[k], row + firsts[k], sums[k]) : !ending.collides(sums[k]);
+            if (taps == 2 && pass_.moves_bits && spot.is_on_sample()) {
+              const Work picked = sample_at(row + firsts[k], 0);
+              const bool is_missing = picked != picked && pass_.nodata.is_given;
+              sums[k] = is_missing ? sums[k] : picked;
+              is_usual &= is_missing || !ending.is_lossy(picked);
+            }
+          }
+          if (!is_usual) hard |= 1U << k;
         }
       }
-      store_all(group, group.out + member * member_step().out + output * pass_.results.stride, output,
-                outputs_ - output, sums);
+      store_all(group, to, output, outputs_ - output, sums);
     }
     return hard;
   }
 
   /// Returns a bit for each of the thread's outputs that is hard, or does not exist.
-  __device__ __forceinline__ std::uint64_t make_outputs() const {
-    const int lanes = tiles_.output_lanes.count;
+  __device__ __forceinline__ std::uint64_t make_outputs() {
+    lowest_ = static_cast<float>(begin_ + reach());
+    highest_ = static_cast<float>(min(begin_ + staged_ - reach(), 1 << 23));
     std::uint64_t hard = 0;
     int first_bit = 0;
 #pragma unroll 1
     for (int number = tiles_.group_lanes.of(thread_); number < groups_;
          number += tiles_.group_lanes.count, first_bit += tiles_.outputs_a_group) {
+      int output = tiles_.output_lanes.of(thread_);
+      const char* at = group_at(number).at + output * pass_.points.stride;
 #pragma unroll 1
-      for (int output = tiles_.output_lanes.of(thread_), bit = first_bit; output < outputs_;
-           output += Together * lanes, bit += Together) {
+      for (int bit = first_bit; output < outputs_;
+           output += Together * tiles_.output_lanes.count, at += Together * tiles_.point_jump, bit += Together) {
         unsigned bits = (1U << Together) - 1;
         if (staged_ != 0) {
-          const char* const at = group_at(number).at + output * pass_.points.stride;
           Spot spots[Together];
+          bool all_read = false;
           if constexpr (has_nodes) {
-            place_among_nodes(number, at, outputs_ - output, spots);
+            all_read = place_among_nodes(number, at, outputs_ - output, spots);
           } else {
-            place_on_map(at, outputs_ - output, spots);
+            all_read = pass_.placing.keys == lines::Keys::single ? place_on_map<float>(at, outputs_ - output, spots)
+                                                                 : place_on_map<double>(at, outputs_ - output, spots);
           }
           lines::visit_weigher<Work, Fewest, Most>(pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
-            bits = make_batch<Weigher>(number, output, spots);
+            bits = make_batch<Weigher>(number, output, all_read, spots);
           });
         }
         if (bits != 0) hard |= std::uint64_t{bits} << bit;
@@ -579,6 +660,9 @@ class Block {
   /// The samples of each line that are staged.
   int begin_ = 0;
   int staged_ = 0;
+  /// The positions in float that are interior.
+  float lowest_ = 0;
+  float highest_ = 0;
 };
 
 template <class Work, class Key, int Fewest, int Most, int Together, int Blocks>

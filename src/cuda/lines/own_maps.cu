@@ -5,12 +5,13 @@ namespace gridlerp::cuda::own {
 
 void read_maps(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream) {
   const int taps = pass.rule.basis.taps;
+  if (std::getenv("GL_ALT") && taps == 2 && !pass.sums_in_double) return launch_tiles<float, void, 2, 2, 4, 5>(pass, gpu, stages, stream); // KNOB
   const auto launch_kernel =
       pass.sums_in_double
           ? (taps == 2   ? launch_tiles<double, void, 2, 2, 4, 4>
              : taps == 4 ? launch_tiles<double, void, 4, 4, 2, 4>
                          : launch_tiles<double, void, 6, lines::most_taps<double>, 1, 2>)
-          : (taps == 2   ? launch_tiles<float, void, 2, 2, 4, 5>
+          : (taps == 2   ? launch_tiles<float, void, 2, 2, 4, 4>
              : taps == 4 ? launch_tiles<float, void, 4, 4, 4, 4>
                          : launch_tiles<float, void, 6, lines::most_taps<float>, 1, 4>);
   launch_kernel(pass, gpu, stages, stream);

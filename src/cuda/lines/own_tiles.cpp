@@ -103,6 +103,11 @@ class Planner {
     tiles_.chunks = static_cast<unsigned>(divide_up(outputs, tiles_.chunk));
     tiles_.padding = divide_up(pass_.padded - outputs, tiles_.chunks);
     share_outputs(together);
+    tiles_.point_jump = tiles_.output_lanes.count * pass_.points.stride;
+    tiles_.result_jump = tiles_.output_lanes.count * pass_.results.stride;
+    tiles_.member_jump = tiles_.member_lanes.count * inner_.step.out;
+    tiles_.looks_again = pass_.moves_bits || pass_.task == lines::Task::locate || pass_.nodata.can_collide ||
+                         (pass_.nodata.is_given && pass_.rule.basis.is_prefiltered);
 
     Index used = tiles_.groups * static_cast<Index>(sizeof(Group<double>));
     if (key_bytes_ != 0) {

@@ -54,6 +54,12 @@ struct Tiles {
   Lanes member_lanes;
   /// A thread's outputs in each of its groups.
   int outputs_a_group = 1;
+  /// In bytes, from one of a thread's outputs to its next, and from one member to its next.
+  Index point_jump = 0;
+  Index result_jump = 0;
+  Index member_jump = 0;
+  /// Whether a sum that is a number may yet not be the result.
+  bool looks_again = false;
   Rows samples;
   Rows nodes;
   Index shared_bytes = 0;
