@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from itertools import accumulate, pairwise
-from math import isnan, prod
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -35,13 +35,6 @@ def empty(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
     return da.empty_like(as_dask(like), dtype, shape=shape, chunks=-1)
 
 
-def _lazy(
-    function: Callable[..., Array], array: Array, dtype: str, chunks: Sequence[Any], **keywords: Any
-) -> Array:
-    meta = np.empty_like(array._meta, dtype, shape=(0,) * len(chunks))
-    return da.map_blocks(function, array, chunks=tuple(chunks), meta=meta, **keywords)
-
-
 def _ranges(chunks: Sequence[int], size: int) -> list[Range]:
     """Cuts `size` outputs as `chunks` cut the input, and finer if they would be much larger."""
     ends = {end * size // max(sum(chunks), 1) for end in accumulate(chunks, initial=0)} | {size}
@@ -57,13 +50,13 @@ def _join(axis: int, blocks: list[Array]) -> Array:
         return blocks[0]
     like = max(blocks, key=lambda block: block.shape[axis])
     ranges = ranges_of([block.shape[axis] for block in blocks])
-    joined = empty_in_order(like, (*like.shape[:axis], ranges[-1][1], *like.shape[axis + 1 :]))
+    whole = empty_in_order(like, (*like.shape[:axis], ranges[-1][1], *like.shape[axis + 1 :]))
     for block, (begin, end) in zip(blocks, ranges, strict=True):
-        joined[(slice(None),) * axis + (slice(begin, end),)] = block
-    return joined
+        whole[(slice(None),) * axis + (slice(begin, end),)] = block
+    return whole
 
 
-def _joined(array: Array, axis: int) -> Array:
+def joined(array: Array, axis: int) -> Array:
     """One chunk along `axis`. Unlike `rechunk`, it keeps the chunks' order of axes in memory."""
     if array.numblocks[axis] == 1:
         return array
@@ -94,9 +87,9 @@ def _total(
     part_of: PartOf, outputs: list[Range], axis: int, is_last: bool, terms: list[Array]
 ) -> Array:
     """`terms` is the total so far, if any, and the next sums."""
-    joined = _join(axis, terms)
-    total = _shrink(part_of, outputs).total(joined.shape[axis], len(terms) == 1, is_last)
-    return Operand(joined, "data").produce(total, None)
+    every = _join(axis, terms)
+    total = _shrink(part_of, outputs).total(every.shape[axis], len(terms) == 1, is_last)
+    return Operand(every, "data").produce(total, None)
 
 
 def _rest(part_of: PartOf, outputs: list[Range]) -> _core.Part:
@@ -161,37 +154,6 @@ def in_parts(data: Array, sizes: dict[int, int], dtype: str, part_of: PartOf) ->
         block = [along[number] for along, number in zip(reads, index, strict=True)]
         graph.tasks[(graph.name, *index)] = graph.task(part, block)
     return graph.result(chunks, dtype)
-
-
-def _run_lines(
-    plan: Any, axis: int, first_lines: list[int], cut: int, block: Array, block_id: Any = None
-) -> Array:
-    return plan(block, axis, first_line=first_lines[block_id[cut]])
-
-
-def by_whole_lines(
-    plan: Any,
-    data: Array,
-    axis: int,
-    first_line: int,
-    form: tuple[tuple[int, ...], str],
-    is_numbered: bool,
-) -> Array:
-    """For plans that cannot be cut along a line. Numbered lines are chunked in runs."""
-    shape, dtype = form
-    data = as_dask(data)
-    if data.ndim == 1:
-        lines = data.reshape(-1, plan._plan.line_elements)
-        rows = (len(lines), shape[0] // max(len(lines), 1))
-        return by_whole_lines(plan, lines, 1, first_line, (rows, dtype), is_numbered).reshape(-1)
-    cut = 1 if axis == 0 else 0
-    for other in range(data.ndim):
-        if other == axis or (is_numbered and other != cut):
-            data = _joined(data, other)
-    inner = prod(size for other, size in enumerate(shape) if other not in (axis, cut))
-    first_lines = [first_line + inner * begin for begin in accumulate(data.chunks[cut], initial=0)]
-    chunks = [(shape[axis],) if other == axis else own for other, own in enumerate(data.chunks)]
-    return _lazy(partial(_run_lines, plan, axis, first_lines, cut), data, dtype, chunks)
 
 
 def _nearest_indices(points: Array) -> Array:

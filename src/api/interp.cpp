@@ -305,6 +305,14 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
   points.count(data.shape, axis);
   nodes.settle(data.shape, axis, stream);
   points.settle(data.shape, axis, stream);
+  const Index count = data.shape.elements() / data.shape[axis];
+  const bool earns_table = nodes.is_shared() && points.is_listed() && count >= 256 &&
+                           data.shape[axis] + arrays.out.shape[axis] <= most_tabled &&
+                           data.shape.elements() + out.shape.elements() >= (data.device.is_cuda() ? 1 << 23 : 1 << 16);
+  if (earns_table) {
+    refuse_capture(data.device, stream, "interp with points on the host");
+    if (!nodes.is_listed()) nodes.view = copy_to({}, nodes.view, stream).view();
+  }
   lines::Placing placing = placing_of(nodes_.dtype, at_.dtype, call_.period);
   const bool are_checked = check_order(nodes, placing, stream);
   if (!makes_any) return;
@@ -319,11 +327,9 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
   if (placing.keys == Keys::twice && fits_float(nodes_.dtype) && !call_.period && !options.basis().picks) {
     points.view = narrowed(points.view);
     if (fits_float(points.view.dtype)) placing.keys = Keys::single;
+    placing.has_single_nodes = options.boundary[0] == Boundary::fill || options.boundary[0] == Boundary::clamp;
   }
-  const Index count = data.shape.elements() / data.shape[axis];
-  if (nodes.is_listed() && points.is_listed() && data.shape[axis] + arrays.out.shape[axis] <= most_tabled && count >= 256 &&
-      data.shape.elements() + out.shape.elements() >= (data.device.is_cuda() ? 1 << 23 : 1 << 16)) {
-    refuse_capture(data.device, stream, "interp with nodes on the host");
+  if (earns_table) {
     arrays.at = points.view;
     arrays.nodes = nodes.view;
     const LinePass pass = pass_of(Task::read_nodes, arrays, options, placing);

@@ -6,6 +6,8 @@
 namespace gridlerp::cli {
 
 void add_resample(Command& program);
+void add_interp(Command& program);
+void add_rebin(Command& program);
 void add_resize(Command& program);
 void add_sample(Command& program);
 void add_affine(Command& program);

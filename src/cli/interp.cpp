@@ -149,6 +149,8 @@ void add_rebin(Command& program) {
   command.option("--edges", "FILE", "Of the input's cells, rising or falling: one more than there are cells",
                  [&](const auto& text) { given.nodes = text; });
   command.option("--new-edges", "FILE", "Of the output's cells", [&](const auto& text) { given.at = text; });
+  command.option("--min-valid", "SHARE", "With missing samples: how much of a new cell must be valid, from 0 to 1",
+                 [&](const auto& text) { given.options.min_valid = static_cast<double>(parse_real(text, "--min-valid")); });
   add_line_options(command, given);
   add_file_arguments(command, given);
 }

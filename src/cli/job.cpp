@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <future>
 #include <utility>
@@ -67,6 +68,15 @@ struct Job {
                               [&](const io::Box& tile) { return work.piece(tile).reads; });
   }
 
+  /// Whether the fewest lines that make a run of the output are too many to hold.
+  bool has_lines_apart() const {
+    constexpr double most_bytes = 96 << 20;
+    if (!work.is_in_lines || shape().elements() == 0) return false;
+    io::Box box = io::whole_box(shape());
+    std::fill_n(box.begin(), work.cuttable, Range{0, 1});
+    return io::shape_of(box).elements() >= 64 * shape()[work.cuttable] && cost_of(box) > most_bytes;
+  }
+
   /// Whether its tiles would decode the same rows again and again.
   bool rereads(const io::Cutter& cutter) const {
     const Shape& sizes = conversion.source.view.shape;
@@ -126,6 +136,39 @@ struct Result {
   }
 };
 
+/// Lines along an outer axis cannot be made in the output's order, but for all at once. So they go
+/// to their places in a scratch file, and the job becomes a copy of that.
+void make_lines_apart(Job& job, Device device, io::Descriptor scratch, const io::Path& path) {
+  const int axis = job.work.cuttable;
+  const Shape shape = job.shape();
+  const DType dtype = job.conversion.result;
+  const Strides strides = dense_strides(shape, size_of(dtype));
+  const double line_bytes = job.cost_of(io::whole_box(shape)) * static_cast<double>(shape[axis]) / static_cast<double>(shape.elements());
+  Progress progress(job.bytes());
+  Array room;
+  Array made;
+  Index done = 0;
+  for_each_run_of_lines(shape, axis, line_bytes, [&](const io::Box& box) {
+    const Loaded loaded(job, box, room);
+    reshape(made, dtype, io::shape_of(box));
+    loaded.piece.run(loaded.block.view(), made, device);
+    Index start = 0;
+    for (int other = 0; other < shape.rank(); ++other) start += box[other].begin * strides[other];
+    const Index row_bytes = made.bytes() / shape[axis];
+    for (Index row = 0; row < shape[axis]; ++row) {
+      if (lseek(scratch.get(), start + row * strides[axis], SEEK_SET) < 0) io::fail_with_errno(path, "write");
+      io::write_all(scratch.get(), {static_cast<const char*>(made.data()) + row * row_bytes, static_cast<std::size_t>(row_bytes)}, path);
+    }
+    progress.show(static_cast<double>(done += made.shape().elements()) / static_cast<double>(shape.elements()));
+  });
+  const auto file = std::make_shared<const io::MappedFile>(path, std::move(scratch));
+  job.conversion.source = {.view = {static_cast<const void*>(file->bytes().data()), dtype, shape}, .file = file};
+  job.conversion.decodes = false;
+  job.work = {shape.rank(), [](const io::Box& box) {
+                return Piece{box, [](const ConstView& in, const View& out, Device /*device*/) { copy(in, out); }};
+              }};
+}
+
 /// Reads the next block and writes the last one while this one is worked on. `before_writing` is
 /// called once the first is ready, by when most mistakes have shown.
 Device stream(Job& job, const FileArguments& given, Outputs& outputs,
@@ -134,6 +177,12 @@ Device stream(Job& job, const FileArguments& given, Outputs& outputs,
   Device device = given.device ? *given.device
                                : faster_device(conversion.source.view.dtype, conversion.result,
                                                job.task.taps, job.bytes());
+  if (job.work.survey) job.work.survey(conversion.source);
+  if (job.has_lines_apart()) {
+    if (conversion.source.decode)
+      job.conversion.source = io::unpacked(conversion.source, [&] { return outputs.scratch(); }, given.out);
+    make_lines_apart(job, device, outputs.scratch(), given.out);
+  }
   const io::Cutter cutter(job.shape(), job.work.cuttable,
                           [&](const io::Box& box) { return job.cost_of(box); });
   if (job.rereads(cutter)) {
@@ -222,6 +271,19 @@ decltype(Piece::run) on_device(std::function<void(const ConstView& in, const Vie
     work(copy_to(device, in), result);
     copy(result, out);
   };
+}
+
+void for_each_run_of_lines(const Shape& shape, int axis, double line_bytes, const std::function<void(const io::Box&)>& use) {
+  Shape lines = shape;
+  lines[axis] = 1;
+  const io::Cutter cutter(lines, lines.rank(), [&](const io::Box& box) {
+    return line_bytes * static_cast<double>(io::shape_of(box).elements());
+  });
+  for (Index number = 0; number < cutter.count(); ++number) {
+    io::Box box = cutter.box(number);
+    box[axis] = {0, shape[axis]};
+    use(box);
+  }
 }
 
 Piece piece_of(const Part& part, const std::vector<int>& axes, io::Box outputs) {

@@ -24,6 +24,10 @@ struct Work {
   bool is_tiled = false;
   /// If set, the last step for each box of the output, once its tiles are made.
   std::function<void(const View& made)> finish{};
+  /// It makes whole lines along the first axis that may not be cut, and any run of them.
+  bool is_in_lines = false;
+  /// If set, it sees the input before any piece is run.
+  std::function<void(const io::Stored& source)> survey{};
 };
 
 /// What a subcommand does to one array. It knows nothing of what the array means.
@@ -42,6 +46,14 @@ decltype(Piece::run) on_device(std::function<void(const ConstView& in, const Vie
 
 /// The piece of a plan's `part`, which addresses `axes`.
 Piece piece_of(const Part& part, const std::vector<int>& axes, io::Box outputs);
+
+inline Work in_whole_lines(int axis, decltype(Work::piece) piece) {
+  return {.cuttable = axis, .piece = std::move(piece), .is_in_lines = true};
+}
+
+/// Calls `use` with boxes of whole lines along `axis` that cover `shape`, in the order of the
+/// lines. A line takes `line_bytes` to work on.
+void for_each_run_of_lines(const Shape& shape, int axis, double line_bytes, const std::function<void(const io::Box&)>& use);
 
 /// The work of an operation at points on an array of `shape`: all at once, and in tiles.
 Work all_at_once(const Shape& shape,

@@ -47,6 +47,8 @@ int main(int count, char** arguments) {
   try {
     const int status = cli::parse_and_run(count, arguments, [](cli::Command& program) {
       cli::add_resample(program);
+      cli::add_interp(program);
+      cli::add_rebin(program);
       cli::add_resize(program);
       cli::add_sample(program);
       cli::add_affine(program);

@@ -1,9 +1,11 @@
 #include "gridlerp/resample.hpp"
 
 #include "cli/commands.hpp"
+#include "cli/coordinates.hpp"
 #include "cli/device_choice.hpp"
 #include "cli/job.hpp"
 #include "gridlerp/types/message.hpp"
+#include "io/blocks.hpp"
 
 namespace gridlerp::cli {
 namespace {
@@ -24,6 +26,7 @@ struct Arguments : FileArguments {
 
 /// The tables that the arguments name. Each is read once, since it may come from a pipe.
 struct Tables {
+  std::optional<Coordinates> positions;
   Array map;
   Array background;
   Array factors;
@@ -32,14 +35,24 @@ struct Tables {
     const auto read = [](const std::string& path) {
       return path.empty() ? Array() : read_map(path);
     };
-    map = read(given.positions + given.coordinates + given.wavelengths);
+    if (!given.positions.empty()) positions.emplace(given.positions);
+    map = read(given.coordinates + given.wavelengths);
     background = read(given.subtract);
     factors = read(given.multiply);
   }
+
+  /// Whether there is a map for each of so many lines, to be read along with them.
+  bool has_own_maps(Index lines, Index first_line) const {
+    constexpr Index fewest = 65;
+    const Shape maps = positions ? positions->shape() : Shape();
+    const bool has_rows = background.shape().rank() == 2 || factors.shape().rank() == 2;
+    return maps.rank() > 2 || (maps.rank() == 2 && maps[0] == lines && lines >= fewest && maps[1] > 2 && first_line % lines == 0 && !has_rows);
+  }
 };
 
-Array make_map(const Arguments& given, const Array& table, Index length) {
-  if (!given.positions.empty()) return copy_to({}, table);
+Array make_map(const Arguments& given, const Tables& tables, Index length) {
+  if (tables.positions) return tables.positions->as_map();
+  const Array& table = tables.map;
   if (!given.polynomial.empty()) {
     const std::vector<double> positions =
         polynomial_positions(given.polynomial, given.count.value_or(length));
@@ -61,42 +74,64 @@ Array make_map(const Arguments& given, const Array& table, Index length) {
   }
 }
 
-/// The straight line through a map's positions, if they lie on one.
-std::optional<AffineMap> line_through(const Array& map) {
-  // Far less than anyone can see, and more than the rounding of a map that was printed.
-  constexpr double tolerance = 1e-3;
-  if (map.shape().rank() != 1) return std::nullopt;
-  const std::vector<double> positions = read_numbers(map, nullptr, "the map");
-  const auto last = static_cast<double>(positions.size() - 1);
-  const double step = last > 0 ? (positions.back() - positions[0]) / last : 1;
-  for (std::size_t at = 0; at < positions.size(); ++at) {
-    if (!(std::fabs(positions[0] + step * static_cast<double>(at) - positions[at]) <= tolerance))
-      return std::nullopt;
-  }
-  return io::IndexMap::diagonal({step}, {positions[0]});
-}
-
 /// The samples in a line of so many elements.
 Index samples_in(Index elements, const RawFormat& raw) {
   const Index words = raw.packing == Packing::none ? elements : elements / 3 * 2;
   return std::max<Index>(words / raw.channels, 1);
 }
 
-Work work_of(const Resampler& plan, const Shape& data, DType dtype, int axis, Index first_of_all) {
-  const Shape shape = plan.output_shape(data, axis);
-  const auto piece = [=](io::Box box) {
-    if (box[axis].size() != shape[axis])
-      return piece_of(plan.part(box[axis], dtype, axis), {axis}, box);
+/// What `Resampler` needs besides the options.
+struct Recipe {
+  ConstView map;
+  Index length;
+  Stages stages;
+  /// Those for each line, if they take the place of `map`.
+  const Coordinates* own_maps;
+
+  Resampler plan(const Options& options) const { return {map, length, options, stages}; }
+
+  /// The plan with the mean line of all of `source` as its background.
+  Resampler plan_for(const io::Stored& source, int axis, const Options& options) const {
+    const Resampler summing = plan(options);
+    const Shape& shape = source.view.shape;
+    std::vector<double> mean(length);
+    for_each_run_of_lines(shape, axis, static_cast<double>(shape[axis] * size_of(source.view.dtype)), [&](const io::Box& box) {
+      const Array sums = summing.sum_of_lines(io::Block(source, box).view(), {.axis = axis});
+      std::ranges::transform(mean, sums.values<double>(), mean.begin(), std::plus());
+    });
+    for (double& sum : mean) sum /= static_cast<double>(std::max<Index>(shape.elements() / shape[axis], 1));
+    return {map, length, options, {stages.raw, mean, stages.multiply, stages.pad_to}};
+  }
+};
+
+void read_own_maps(const Resampler& plan, const Coordinates& maps, const io::Box& box, const ConstView& in, const View& out, Call call) try {
+  const Index lines = in.shape.elements() / in.shape[call.axis];
+  call.positions = maps.shape().rank() > 2 ? maps.read_lines(box, call.axis)
+                                           : maps.read({{call.first_line, call.first_line + lines}, {0, maps.shape()[1]}});
+  plan(in, out, call);
+} catch (const ValueError& error) {
+  throw FileError(maps.path(), concat("in the maps from line ", call.first_line, " on, ", error.what()));
+}
+
+Work work_of(const Recipe& recipe, const Resampler& made, const Shape& data, DType dtype, int axis, Index first_of_all) {
+  const auto plan = std::make_shared<Resampler>(made);
+  const Shape shape = made.output_shape(data, axis);
+  const auto piece = [=, own_maps = recipe.own_maps](io::Box box) {
+    if (box[axis].size() != shape[axis]) return piece_of(plan->part(box[axis], dtype, axis), {axis}, box);
     Index first_line = 0;
     for (int other = 0; other < shape.rank(); ++other)
       first_line = other == axis ? first_line : first_line * shape[other] + box[other].begin;
     box[axis] = {0, data[axis]};
     return Piece{box, [=](const ConstView& in, const View& out, Device device) {
-                   plan(in, out,
-                        {.axis = axis, .first_line = first_of_all + first_line, .through = device});
+                   if (own_maps != nullptr)
+                     return read_own_maps(*plan, *own_maps, box, in, out, {axis, nullptr, first_line, device});
+                   (*plan)(in, out, {axis, nullptr, first_of_all + first_line, device});
                  }};
   };
-  return {plan.has_parts() ? shape.rank() : axis, piece};
+  Work work = made.has_parts() && recipe.own_maps == nullptr ? Work{shape.rank(), piece} : in_whole_lines(axis, piece);
+  if (recipe.stages.subtract_mean)
+    work.survey = [=](const io::Stored& source) { *plan = recipe.plan_for(source, axis, made.options()); };
+  return work;
 }
 
 Task task_for(const Arguments& given, const Tables& tables, io::Stored& input) {
@@ -105,19 +140,22 @@ Task task_for(const Arguments& given, const Tables& tables, io::Stored& input) {
                     "a raw file does not say where its lines end; add --raw-shape or --length");
   }
   ConstView& data = input.view;
-  if (input.meaning.axis_named('L') == 0 && given.axis.empty()) {
-    data = ConstView(data.data, data.dtype, {data.shape[0]});  // One column is one list.
-    input.meaning.axes.clear();
-  }
-  int axis = given.axis.empty() ? input.meaning.axis_named('X').value_or(axis_of(input, "-1"))
-                                : axis_of(input, given.axis);
+  int axis = line_axis(input, given.axis);
   const RawFormat& raw = given.stages.raw;
   const Index length = given.length.value_or(samples_in(data.shape[axis], raw));
-  const auto map = std::make_shared<const Array>(make_map(given, tables.map, length));
-  const auto stages = std::make_shared<Stages>(given.stages);
-  if (!given.subtract.empty()) stages->subtract = tables.background.view();
-  if (!given.multiply.empty()) stages->multiply = tables.factors.view();
-  const Resampler plan(*map, length, given.options, *stages);
+  Recipe recipe{{}, length, given.stages, nullptr};
+  if (!given.subtract.empty()) recipe.stages.subtract = tables.background.view();
+  if (!given.multiply.empty()) recipe.stages.multiply = tables.factors.view();
+  const Index line_elements = Resampler(std::vector{0.0}, length, {}, {raw}).line_elements();
+  if (tables.has_own_maps(data.shape.elements() / line_elements, given.first_line)) {
+    recipe.own_maps = &tables.positions.value();
+    const Shape& maps = recipe.own_maps->shape();
+    const Index outputs = maps.rank() == 2 ? maps[1] : Remapping(ConstView(nullptr, DType::float32, maps), {}, {axis}).output_shape(data.shape)[axis];
+    recipe.map = std::vector<double>(outputs);
+  } else {
+    recipe.map = make_map(given, tables, length).view();
+  }
+  const Resampler plan = recipe.plan(given.options);
   const bool is_flat = plan.output_shape(data.shape, axis).rank() == 1;
   if (is_flat) {
     // Flat lines are cut as rows.
@@ -127,15 +165,13 @@ Task task_for(const Arguments& given, const Tables& tables, io::Stored& input) {
   }
   const Shape shape = plan.output_shape(data.shape, axis);
   const bool regroups = raw.packing != Packing::none || raw.channels > 1;
-  const bool alters = regroups || raw.shift != 0 || raw.mask || raw.is_signed || stages->subtract ||
-                      stages->multiply;
+  const bool alters = regroups || raw.shift != 0 || raw.mask || raw.is_signed || recipe.stages.subtract || recipe.stages.subtract_mean || recipe.stages.multiply;
   const auto prepare = [=, &given, sizes = data.shape](const Options& options, DType dtype) {
     const bool is_as_given =
         options.nodata == given.options.nodata && options.dtype == given.options.dtype;
-    return work_of(is_as_given ? plan : Resampler(*map, length, options, *stages), sizes, dtype,
-                   axis, given.first_line);
+    return work_of(recipe, is_as_given ? plan : recipe.plan(options), sizes, dtype, axis, given.first_line);
   };
-  return {{.map = {{axis}, shape, regroups ? std::nullopt : line_through(*map)},
+  return {{.map = {{axis}, shape, regroups || recipe.own_maps != nullptr ? std::nullopt : line_through(recipe.map)},
            .names_axes = !given.axis.empty(),
            .altered_dtype = alters ? std::optional(plan.output_dtype(data.dtype)) : std::nullopt},
           static_cast<double>(shape.elements()) * taps_in_table(given.options),
@@ -177,8 +213,11 @@ void add_stage_options(Command& command, Arguments& given) {
                  });
 
   command.heading("Before and after");
-  command.option("--subtract", "FILE", "A background, with a value for each sample",
-                 [&](const auto& text) { given.subtract = text; });
+  command.option("--subtract", "FILE", "A background with a value for each sample, or mean for the mean line",
+                 [&](const auto& text) {
+                   given.stages.subtract_mean = text == "mean";
+                   given.subtract = text == "mean" ? "" : text;
+                 });
   command.option("--multiply", "FILE",
                  "A factor for each output; in a .npy file they may be complex",
                  [&](const auto& text) { given.multiply = text; });
@@ -192,14 +231,14 @@ void add_resample(Command& program) {
   const auto arguments = std::make_shared<Arguments>();
   Arguments& given = *arguments;
   Command command =
-      program.add("resample", "Read every line at the same positions",
+      program.add("resample", "Read every line at the positions of a map",
                   "gridlerp resample scan.raw out.npy --raw-dtype uint16 --raw-shape 1024x1024 \\\n"
                   "      --coordinates chirp.npy --method cubic",
                   [arguments] { run(*arguments); });
 
   command.heading("The map (one of the first four)");
   command.option("--positions", "FILE",
-                 "Where to read, with sample i at i; P rows are P maps, used in turn",
+                 "Where to read, with sample i at i; P rows are P maps in turn, or one for each line",
                  [&](const auto& text) { given.positions = text; });
   command.option("--coordinates", "FILE",
                  "Where each sample lies; outputs take even steps between the ends",

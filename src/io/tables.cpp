@@ -5,7 +5,7 @@
 #include "base/float_mode.hpp"
 #include "gridlerp/maps.hpp"
 #include "gridlerp/types/message.hpp"
-#include "io/formats.hpp"
+#include "io/tables.hpp"
 #include "io/text_fields.hpp"
 
 namespace gridlerp {
@@ -109,29 +109,32 @@ bool counts_rows(const ConstView& table) {
 
 }  // namespace
 
-Array read_map(const std::string& path) {
-  const DefaultFloatMode float_mode;
-  const io::Stored stored = io::Table(path).read();
-  const ConstView& map = stored.view;
+ConstView io::map_in(const std::string& path, const Stored& table) {
+  const ConstView& map = table.view;
   if (map.shape.elements() == 0) throw FileError(path, "the map is empty");
-  io::refuse_if_ambiguous(path, stored);
-  if (map.shape.rank() == 1) return copy_to({}, map);
+  refuse_if_ambiguous(path, table);
+  if (map.shape.rank() == 1) return map;
   if (map.shape.rank() == 2) {
-    if (map.shape[0] == 1) return copy_to({}, list_along(map, 1, 0));
-    if (map.shape[1] == 1) return copy_to({}, list_along(map, 0, 0));
-    if (stored.format == io::Format::npy) return copy_to({}, map);
-    if (counts_rows(map)) return copy_to({}, list_along(map, 0, 1));
+    if (map.shape[0] == 1) return list_along(map, 1, 0);
+    if (map.shape[1] == 1) return list_along(map, 0, 0);
+    if (table.format == Format::npy) return map;
+    if (counts_rows(map)) return list_along(map, 0, 1);
     // A tall text table is more likely to hold a map in each column, or more than a map.
-    if (map.shape[0] < map.shape[1]) return copy_to({}, map);
+    if (map.shape[0] < map.shape[1]) return map;
   }
   throw FileError(
       path,
       concat("holds a ", to_string(map.shape),
              " table, but a map is one row, one column, or a column after one of row numbers; "
              "several maps take a row each",
-             stored.format == io::Format::npy
+             table.format == Format::npy
                  ? ""
                  : concat(". To choose a column, write ", path, ":1")));
+}
+
+Array read_map(const std::string& path) {
+  const DefaultFloatMode float_mode;
+  return copy_to({}, io::map_in(path, io::Table(path).read()));
 }
 
 }  // namespace gridlerp

@@ -154,6 +154,7 @@ class CellWalk {
   GRIDLERP_HD void walk(Key low, Key high, MassTotal<Work>& total) {
     if (!(low < high)) return;
     const bool falls = ends_.falls;
+    const int levels = pass_.mass_levels;
     const Key end = falls ? low : high;
     Key at = falls ? high : low;
     if (cell_ < 0 || at != reached_) cell_ = cells_.search(at, falls);
@@ -162,7 +163,7 @@ class CellWalk {
       meter_.add(4);
       int level = 0;
       const auto cells_in = [](int of_level) { return Index{1} << (Mass::shift * of_level); };
-      while (level < pass_.mass_levels && (cell_ & (cells_in(level + 1) - 1)) == 0 &&
+      while (level < levels && (cell_ & (cells_in(level + 1) - 1)) == 0 &&
              cell_ + cells_in(level + 1) < pass_.node_count && cells_.edge(cell_) == at &&
              !is_in_order(end, cells_.edge(cell_ + cells_in(level + 1)), falls))
         ++level;

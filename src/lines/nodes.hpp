@@ -18,6 +18,8 @@ struct Placing {
   /// The rounding of the nodes' own type, for a leading power of two of 1.
   double rounding = 0;
   bool has_single_points = false;
+  /// With keys in double: whether the nodes could be searched as floats all the same.
+  bool has_single_nodes = false;
   /// Zero if the axis is not periodic.
   double period = 0;
   /// Whether an infinite point is to have an infinite position. It has no value on a slope.

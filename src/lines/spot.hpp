@@ -115,12 +115,14 @@ GRIDLERP_HD Spot<Work, Cell> settled(Spot<Work, Cell> spot, const Rule& rule, Bo
             is_below ? 0 : last - 1, is_below ? far : near, is_below ? near : far);
   } else {
     const auto cycle = static_cast<Cell>(rule.cycle);
-    if constexpr (sizeof(Cell) == sizeof(int)) {
-      result.cell -= cycle * static_cast<Cell>(std::floor((cell + 0.5) * rule.inverse_cycle));
-    } else {
-      result.cell = boundaries::wrap(cell, cycle);
-    }
     const Cell lap = boundary == Boundary::symmetric ? 1 : 0;
+    // The cell before the first stays where it is, so that settling again changes nothing.
+    const Cell lead = lap * step;
+    if constexpr (sizeof(Cell) == sizeof(int)) {
+      result.cell -= cycle * static_cast<Cell>(std::floor((cell + lead + 0.5) * rule.inverse_cycle));
+    } else {
+      result.cell = boundaries::wrap(cell + lead, cycle) - lead;
+    }
     move_if((boundary != Boundary::periodic) & (result.cell >= last + lap) & (last + lap > 0),
             cycle - lap - result.cell - step, step == 0 ? 0 : spot.remainder,
             step == 0 ? 1 : spot.fraction);

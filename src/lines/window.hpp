@@ -174,6 +174,44 @@ GRIDLERP_HD bool weigh_inside(const Rule& rule, Work fraction, Work remainder, W
   return sum + weights[last] == 1;
 }
 
+/// `Window`'s fold for a window that hangs over one end, whose sample is tap `end`. It stays where it
+/// is, and names no tap at run time, so that it needs only registers. Returns the fill's weight.
+template <int Taps, class Work>
+GRIDLERP_HD Work fold_in_place(Work (&weights)[Taps], int end, bool is_first, Boundary boundary) {
+  const bool slopes = sizeof(Work) == sizeof(double) && boundary == Boundary::extrapolate;
+  Work turned[Taps];
+  Work on_end = 0;
+  Work on_next = 0;
+  GRIDLERP_UNROLL
+  for (int tap = 0; tap < Taps; ++tap) {
+    const int beyond = is_first ? end - tap : tap - end;
+    const Work outside = turned[Taps - 1 - tap] = beyond > 0 ? weights[tap] : 0;
+    weights[tap] = beyond > 0 ? 0 : weights[tap];
+    on_end = slopes ? kernels::fused(static_cast<Work>(1 + beyond), outside, on_end) : on_end + outside;
+    if (slopes) on_next = kernels::fused(static_cast<Work>(-beyond), outside, on_next);
+  }
+  if (boundary == Boundary::pad) return on_end;
+  const bool reflects = boundary != Boundary::clamp && !slopes;
+  if (reflects) on_end = boundary == Boundary::fill ? 2 * on_end : 0;
+  const int next = is_first ? end + 1 : end - 1;
+  // Tap t goes to `pivot - t`, so the taps in reverse are moved round, a power of two at a time.
+  const int pivot = 2 * end + (boundary == Boundary::symmetric ? end - next : 0);
+  const int shift = pivot + 1 - (pivot + 1 >= Taps ? Taps : 0);
+  GRIDLERP_UNROLL
+  for (int step = 1; step < Taps; step *= 2) {
+    Work moved[Taps];
+    GRIDLERP_UNROLL
+    for (int tap = 0; tap < Taps; ++tap) moved[(tap + step) % Taps] = turned[tap];
+    GRIDLERP_UNROLL
+    for (int tap = 0; tap < Taps; ++tap) turned[tap] = (shift & step) != 0 ? moved[tap] : turned[tap];
+  }
+  const Work sign = boundary == Boundary::fill ? -1 : (reflects ? 1 : 0);
+  GRIDLERP_UNROLL
+  for (int tap = 0; tap < Taps; ++tap)
+    weights[tap] += kernels::fused(sign, turned[tap], tap == end ? on_end : (tap == next ? on_next : 0));
+  return 0;
+}
+
 /// An output as `AxisTable` holds it.
 template <class Work, int Capacity = most_taps<Work>>
 struct Window {
@@ -218,13 +256,18 @@ struct Window {
     const Index unfolded = first;
     const int taps = rule.basis.taps;
     first = first < 0 || rule.length < taps ? 0 : rule.length - taps;
+    const auto is_inside = [&](int tap) { return unfolded + tap >= 0 && unfolded + tap < rule.length; };
     GRIDLERP_NO_UNROLL
     for (int tap = 0; tap < taps; ++tap) {
-      if (raw[tap] == 0) continue;
+      if (raw[tap] == 0 || is_inside(tap)) continue;
       boundaries::extend(unfolded + tap, rule.length, rule.boundary, [&](Index sample, double by) {
         Work& sum = sample == boundaries::fill_sample ? fill_weight : weights[sample - first];
         sum = kernels::fused(static_cast<Work>(by), raw[tap], sum);
       });
+    }
+    GRIDLERP_NO_UNROLL
+    for (int tap = 0; tap < taps; ++tap) {
+      if (is_inside(tap)) weights[unfolded + tap - first] += raw[tap];
     }
   }
 };

@@ -19,25 +19,16 @@ __device__ __forceinline__ void prefetch([[maybe_unused]] const char* first,
 #endif
 }
 
-/// What a block's threads settle together.
-struct Tally {
-  int lowest_cell;
-  int highest_cell;
-  int queued;
-  unsigned short queue[queue_length];
-};
-
 /// `Key` is void for maps. The kernel serves windows of `Fewest` to `Most` taps, and a thread makes
 /// `Together` outputs at once.
 template <class Work, class Key, int Fewest, int Most, int Together>
 class Block {
  public:
-  __device__ __forceinline__ Block(const LinePass& pass, const Tiles& tiles, char* shared,
-                                   Tally& tally)
+  __device__ __forceinline__ Block(const LinePass& pass, const Tiles& tiles, char* shared)
       : pass_(pass),
         tiles_(tiles),
         shared_(shared),
-        tally_(tally),
+        tally_(*reinterpret_cast<Tally*>(shared)),
         thread_(static_cast<int>(threadIdx.x)),
         first_group_(block_down() * tiles.groups),
         groups_(static_cast<int>(min(tiles.group_count - first_group_, Index{tiles.groups}))) {
@@ -66,7 +57,7 @@ class Block {
 
   __device__ __forceinline__ Index first_output() const { return Index{chunk_number_} * tiles_.chunk; }
   __device__ __forceinline__ Group<Node>& group_at(int number) const {
-    return reinterpret_cast<Group<Node>*>(shared_)[number];
+    return reinterpret_cast<Group<Node>*>(shared_ + sizeof(Tally))[number];
   }
   template <class T>
   __device__ __forceinline__ T& staged(int byte) const {
@@ -98,16 +89,14 @@ class Block {
     group.out = pass_.out + line.out + first_output() * pass_.results.stride;
     group.at = pass_.points_of(line) + first_output() * pass_.points.stride;
     group.map = pass_.map_of(line);
-    if (tiles_.prefetches) {
-      if (tiles_.is_whole && pass_.samples.stride == size_of(pass_.samples.dtype))
-        prefetch(group.in, staged_ * pass_.samples.stride);
-      if (pass_.points.stride == size_of(pass_.points.dtype) && (thread_ == 0 || line.at != 0 || pass_.maps != 1))
-        prefetch(group.at, outputs_ * pass_.points.stride);
-    }
+    if (tiles_.is_whole && pass_.samples.stride == size_of(pass_.samples.dtype))
+      prefetch(group.in, staged_ * pass_.samples.stride);
+    if (pass_.points.stride == size_of(pass_.points.dtype) && (thread_ == 0 || line.at != 0 || pass_.maps != 1))
+      prefetch(group.at, outputs_ * pass_.points.stride);
     if constexpr (has_nodes) {
       group.nodes = pass_.nodes + line.nodes;
       group.is_disordered = 0;
-      if (!tiles_.is_whole && tiles_.capacity != 0) group.ends = pass_.ends_of<Key>(line);
+      if (!tiles_.is_whole) group.ends = pass_.ends_of<Key>(line);
     }
   }
 
@@ -121,7 +110,6 @@ class Block {
     const auto spot = lines::settled(
         lines::place_of<Work, Key>(pass_, line_of(group), first_output() + output).spot, rule,
         rule.boundary);
-    // A point outside leaves the others near its end.
     const int last = static_cast<int>(rule.length) - 1;
     if (spot.reads()) {
       const int cell = static_cast<int>(max(min(spot.cell, Index{last}), Index{0}));
@@ -130,15 +118,16 @@ class Block {
     }
     const bool is_bounded = __syncthreads_and(spot.reads()) != 0;
     const int span = tally_.highest_cell - tally_.lowest_cell + 2 * rule.radius() + 2;
-    if (span > tiles_.capacity) return;
+    // Both ends move out to a multiple of eight.
+    const int spare = tiles_.capacity - 14 - span;
+    if (spare < 0) return;
     if (tally_.highest_cell < 0) {
-      staged_ = min(2, last + 1);
+      staged_ = min(8, last + 1);
       return;
     }
-    const int spare = tiles_.capacity - span;
     const int margin = is_bounded ? min(spare / 2, 8 + span / 32) : spare / 2;
-    begin_ = max(tally_.lowest_cell - rule.radius() - margin, 0);
-    staged_ = min(begin_ + span + 2 * margin, last + 1) - begin_;
+    begin_ = max(tally_.lowest_cell - rule.radius() - margin, 0) & -8;
+    staged_ = min((tally_.highest_cell + rule.radius() + 2 + margin + 7) & -8, last + 1) - begin_;
   }
 
   /// Copies a thread's share of one row, which is in its type already.
@@ -175,6 +164,60 @@ class Block {
     }
   }
 
+  /// The same for aligned samples of up to 16 bits.
+  template <class In>
+  __device__ __forceinline__ void convert_eights(int row, const char* line, Index map) const {
+    using Four = Pack<float, 4>;
+    const Rows& rows = tiles_.samples;
+    const float* const background = pass_.background.of<float>(map) + begin_;
+    const auto lowest_mark = static_cast<float>(pass_.marks.lowest);
+    const auto highest_mark = static_cast<float>(pass_.marks.highest);
+#pragma unroll 2
+    for (int at = 8 * rows.along.of(thread_); at < staged_; at += 8 * rows.along.count) {
+      using Word = std::conditional_t<sizeof(In) == 1, uint2, uint4>;
+      const auto stored = same_bits<Pack<In, 8>>(__ldg(reinterpret_cast<const Word*>(line + Index{begin_ + at} * sizeof(In))));
+#pragma unroll
+      for (int half = 0; half < 8; half += 4) {
+        Four values;
+#pragma unroll
+        for (int k = 0; k < 4; ++k) values.part[k] = decoded(stored.part[half + k]);
+        if (!has_nodes && pass_.background.values != nullptr) {
+          const auto taken = same_bits<Four>(__ldg(reinterpret_cast<const float4*>(background + at + half)));
+#pragma unroll
+          for (int k = 0; k < 4; ++k) values.part[k] -= taken.part[k];
+        } else if (pass_.nodata.has_mark) {
+#pragma unroll
+          for (float& value : values.part) value = value >= lowest_mark && value <= highest_mark ? NAN : value;
+        }
+        staged<Four>(rows.start + row * rows.row_step + (at + half) * rows.step) = values;
+      }
+    }
+  }
+
+  template <class In>
+  __device__ __forceinline__ Work decoded(In stored) const {
+    if constexpr (std::is_integral_v<In> && sizeof(In) <= 4) {
+      return pass_.samples.decoder.of_word<Work>(stored);
+    } else {
+      return widen<Work>(stored);
+    }
+  }
+
+  /// Stages the samples from the other end beside each end.
+  __device__ __forceinline__ void wrap_rows() const {
+    const Rows& rows = tiles_.samples;
+#pragma unroll 1
+    for (int row = rows.across.of(thread_); row < groups_ * tiles_.members; row += rows.across.count) {
+      const auto sample = [&](int at) -> Work& { return staged<Work>(rows.start + row * rows.row_step + at * rows.step); };
+#pragma unroll 1
+      for (int at = rows.along.of(thread_); at < tiles_.wrapped; at += rows.along.count) {
+        sample(staged_ + at) = sample(at);
+        sample(-1 - at) = sample(staged_ - 1 - at);
+      }
+    }
+    __syncthreads();
+  }
+
   __device__ __forceinline__ void stage_samples() const {
     const lines::Samples& samples = pass_.samples;
     const Rows& rows = tiles_.samples;
@@ -189,6 +232,12 @@ class Block {
       const char* const line = group.in + member * member_step().in;
       if (is_plain) {
         copy_row<Work>(rows, row, line, samples.stride);
+        continue;
+      }
+      if (sizeof(Work) == sizeof(float) && tiles_.takes_eights) {
+        samples.visit<Work>([&]<class In>(In /*in*/) {
+          if constexpr (sizeof(In) <= 2 && sizeof(Work) == sizeof(float)) convert_eights<In>(row, line, group.map);
+        });
         continue;
       }
       convert_row<Work>(rows, row, [&]<int Count>(int at, int step, int left, Work (&values)[Count]) {
@@ -214,13 +263,7 @@ class Block {
               if (k * step < left) stored[k] = load_global<In>(from);
             }
 #pragma unroll
-            for (int k = 0; k < Count; ++k) {
-              if constexpr (std::is_integral_v<In> && sizeof(In) <= 4) {
-                values[k] = decoder.of_word<Work>(stored[k]);
-              } else {
-                values[k] = widen<Work>(stored[k]);
-              }
-            }
+            for (int k = 0; k < Count; ++k) values[k] = decoded(stored[k]);
           });
         }
         if (!has_nodes && pass_.background.values != nullptr) {
@@ -277,6 +320,7 @@ class Block {
     }
     wait_for_chunks();
     __syncthreads();
+    if (tiles_.wrapped != 0) wrap_rows();
     if constexpr (has_nodes) {
       if (tiles_.is_whole) survey_nodes();
     }
@@ -300,26 +344,12 @@ class Block {
     __syncthreads();
   }
 
-  /// Marks a spot as hard unless it reads only what is staged.
-  __device__ __forceinline__ void check_reach(Spot& spot, int radius) const {
-    const int widening = Most > 16 ? lines::widening_of(pass_) : 0;
-    if (spot.reads() && !lines::lies_within(spot, begin_, begin_ + staged_, radius, widening))
-      spot.cell = Spot::hard;
-  }
-
-  /// Gives a spot the two weights of narrow samples.
-  __device__ __forceinline__ void pair_up(Spot& spot) const {
-    Work weights[2];
-    lines::weighers::Straight::weigh(pass_.rule, spot.fraction, spot.remainder, weights);
-    spot = {spot.cell, weights[1], weights[0]};
-  }
-
-  /// Returns whether all the spots read samples.
-  template <class Position>
-  __device__ __forceinline__ bool place_on_map(const char* at, int left, Spot (&spots)[Together]) const {
+  /// Returns whether all the spots are interior.
+  template <class Position, int Count>
+  __device__ __forceinline__ bool place_on_map(const char* at, int left, Spot (&spots)[Count]) const {
     const lines::Rule& rule = pass_.rule;
     constexpr bool is_single = sizeof(Position) == sizeof(float);
-    Position positions[Together] = {};
+    Position positions[Count] = {};
     load_keys(pass_.points.dtype, at, tiles_.point_jump, tiles_.output_lanes.count, left, positions);
     const auto is_interior = [&](Position position) {
       return is_single ? position >= lowest_ && position < highest_
@@ -327,7 +357,7 @@ class Block {
     };
     bool are_interior = true;
 #pragma unroll
-    for (int k = 0; k < Together; ++k) {
+    for (int k = 0; k < Count; ++k) {
       are_interior &= is_interior(positions[k]);
       if constexpr (is_single) {
         // `spot_of` from 1 on, where both shares are exact. Adding 2^23 leaves the whole part.
@@ -340,23 +370,18 @@ class Block {
     }
     if (Most == 2 && rule.basis.picks) {
 #pragma unroll
-      for (int k = 0; k < Together; ++k)
-        spots[k] = lines::spot_of<Work, int>(is_interior(positions[k]) ? positions[k] : 0, true);
-    } else if (Most == 2 && !is_single && rule.pairs) {
-#pragma unroll
-      for (Spot& spot : spots) pair_up(spot);
+      for (int k = 0; k < Count; ++k) {
+        spots[k] = is_single ? Spot{spots[k].cell + (spots[k].fraction < 0.5F ? 0 : 1)}
+                             : lines::spot_of<Work, int>(is_interior(positions[k]) ? positions[k] : 0, true);
+      }
     }
     if (are_interior) return true;
-    bool all_read = true;
 #pragma unroll
-    for (int k = 0; k < Together; ++k) {
-      if (is_interior(positions[k])) continue;
-      spots[k] = lines::settled(lines::quick_spot_of<Work>(positions[k], rule), rule, rule.boundary);
-      check_reach(spots[k], rule.radius());
-      if constexpr (Most == 2) pair_up(spots[k]);
-      all_read &= spots[k].reads();
+    for (int k = 0; k < Count; ++k) {
+      if (!is_interior(positions[k]))
+        spots[k] = lines::settled(lines::quick_spot_of<Work>(positions[k], rule), rule, rule.boundary);
     }
-    return all_read;
+    return false;
   }
 
   /// How far from both ends of what is staged a position needs no second look.
@@ -364,22 +389,27 @@ class Block {
     return Fewest == Most ? Most / 2 : pass_.rule.radius() + 1;
   }
 
-  /// Returns whether all the spots read samples.
-  __device__ __forceinline__ bool place_among_nodes(int number, const char* at, int left, Spot (&spots)[Together]) const {
+  /// The same among nodes. Points in double may be searched for among floats.
+  template <class Point, int Count>
+  __device__ __forceinline__ bool place_among_nodes(int number, const char* at, int left, Spot (&spots)[Count]) const {
     const Rows& rows = tiles_.nodes;
     const lines::Ends<Key>& ends = group_at(number).ends;
     const bool falls = ends.falls;
-    Key points[Together] = {};
-    load_keys(pass_.points.dtype, at, tiles_.point_jump, tiles_.output_lanes.count, left, points);
+    constexpr bool is_wider = sizeof(Point) > sizeof(Key);
+    Point exact[Count] = {};
+    load_keys(pass_.points.dtype, at, tiles_.point_jump, tiles_.output_lanes.count, left, exact);
+    Key points[Count];
     const int start = rows.start + number * rows.row_step;
-    int found[Together];
+    int found[Count];
     bool are_held = true;
 #pragma unroll
-    for (int k = 0; k < Together; ++k) {
-      are_held &= ends.holds(points[k]);
+    for (int k = 0; k < Count; ++k) {
+      points[k] = static_cast<Key>(exact[k]);
+      if constexpr (is_wider) points[k] = __double2float_rd(exact[k]);
+      are_held &= ends.holds(points[k]) && !(is_wider && points[k] == ends.high);
       found[k] = start;
     }
-    if (!are_held) {
+    if (!are_held && !is_wider) {
 #pragma unroll
       for (Key& point : points) {
         if (!ends.holds(point)) point = ends.brought_in(point, pass_.placing);
@@ -391,7 +421,7 @@ class Block {
 #pragma unroll 1
     for (int next = whole * rows.step; next >= rows.step; jump = next >>= 1) {
 #pragma unroll
-      for (int k = 0; k < Together; ++k) {
+      for (int k = 0; k < Count; ++k) {
         if (lines::is_passed(staged<Key>(found[k] + jump), points[k], falls)) found[k] += jump;
       }
     }
@@ -399,44 +429,53 @@ class Block {
     const auto cell_of = [&](int k) { return begin_ + static_cast<int>(__umulhi(found[k] - start, rows.inverse_step)); };
     bool all_read = true;
 #pragma unroll
-    for (int k = 0; k < Together; ++k) {
+    for (int k = 0; k < Count; ++k) {
       const Key from = staged<Key>(found[k]);
-      spots[k] = lines::spot_between<Work>(points[k], cell_of(k), from, staged<Key>(found[k] + rows.step), picks);
+      const Key to = staged<Key>(found[k] + rows.step);
+      if constexpr (is_wider) {
+        spots[k] = lines::spot_in_cell<Work>(cell_of(k), static_cast<Key>(exact[k] - from), Key(0), to - from, false);
+      } else {
+        spots[k] = lines::spot_between<Work>(points[k], cell_of(k), from, to, picks);
+      }
       all_read &= spots[k].reads();
     }
     const bool is_valid = ends.is_valid && group_at(rows.row_step == 0 ? 0 : number).is_disordered == 0;
-    if (!are_held || !tiles_.is_whole || !is_valid) {
+    if (are_held && tiles_.is_whole && is_valid) return all_read;
 #pragma unroll
-      for (int k = 0; k < Together; ++k) {
-        const Key from = staged<Key>(found[k]);
-        const Key to = staged<Key>(found[k] + rows.step);
-        bool is_found = tiles_.is_whole || ((lines::is_passed(from, points[k], falls) || cell_of(k) == 0) &&
-                                            (!lines::is_passed(to, points[k], falls) || cell_of(k) == pass_.node_count - 2));
-        if (!ends.holds(points[k])) {
+    for (int k = 0; k < Count; ++k) {
+      const Key from = staged<Key>(found[k]);
+      const Key to = staged<Key>(found[k] + rows.step);
+      bool is_found = tiles_.is_whole || ((lines::is_passed(from, points[k], falls) || cell_of(k) == 0) &&
+                                          (!lines::is_passed(to, points[k], falls) || cell_of(k) == pass_.node_count - 2));
+      if (is_wider ? !(exact[k] >= ends.low && exact[k] <= ends.high) : !ends.holds(points[k])) {
+        if constexpr (is_wider) {
+          // The limits are rounded inwards, so a point just beyond them may yet count as inside.
+          const Key below = __double2float_ru(exact[k]);
+          const bool is_near = exact[k] < ends.low ? below >= ends.lowest : points[k] <= ends.highest;
+          const Spot end{(exact[k] < ends.low) != falls ? 0 : static_cast<int>(pass_.node_count) - 1};
+          spots[k] = exact[k] != exact[k] ? Spot{Spot::none}
+                     : pass_.rule.boundary == Boundary::clamp ? end : Spot{is_near ? Spot::hard : Spot::fill};
+        } else {
           spots[k] = lines::spot_outside<Work, int>(points[k], from, to, ends, pass_.placing, pass_.rule, picks);
-          is_found |= pass_.rule.boundary == Boundary::fill || pass_.rule.boundary == Boundary::clamp;
-          check_reach(spots[k], 1);
         }
-        if (!is_found) spots[k].cell = Spot::hard;
-        if (!is_valid) spots[k].cell = Spot::none;
-        all_read &= spots[k].reads();
+        is_found |= pass_.rule.boundary == Boundary::fill || pass_.rule.boundary == Boundary::clamp;
       }
+      if (!is_found) spots[k].cell = Spot::hard;
+      if (!is_valid) spots[k].cell = Spot::none;
+      all_read &= spots[k].reads();
     }
-    if (pass_.rule.pairs) {
-#pragma unroll
-      for (Spot& spot : spots) pair_up(spot);
-    }
-    return all_read;
+    return all_read && are_held;
   }
 
   /// Stores a thread's outputs from `output` on, of which those less than `left` further exist.
+  template <int Count>
   __device__ __forceinline__ void store_all(const Group<Node>& group, char* to, int output, int left,
-                            const Work (&sums)[Together]) const {
+                            const Work (&sums)[Count]) const {
     const int step = tiles_.output_lanes.count;
     const auto each = [&](auto write) {
       char* place = to;
 #pragma unroll
-      for (int k = 0; k < Together; ++k, place += tiles_.result_jump) {
+      for (int k = 0; k < Count; ++k, place += tiles_.result_jump) {
         if (k == 0 || k * step < left) write(k, place);
       }
     };
@@ -458,7 +497,7 @@ class Block {
     }
 #pragma unroll 1
     for (int part = 0; part < parts; ++part, to += size_of(pass_.results.dtype)) {
-      Work values[Together] = {};
+      Work values[Count] = {};
       each([&](int k, char* /*place*/) {
         values[k] = has_factors ? sums[k] * factors[k * step * parts + part] : sums[k];
       });
@@ -472,91 +511,208 @@ class Block {
     return staged<Work>(first + tap * tiles_.samples.step);
   }
 
-  /// Redoes a sum that is NaN, or whose box has to be looked at. Returns false if it is hard.
-  template <int Taps>
-  __device__ __forceinline__ bool mend(const Spot& spot, const Work (&weights)[Taps], int first, Work& sum) const {
+  /// The sum of what `sample(tap)` gives, without the taps of no weight or those that are missing.
+  /// Returns false if it is hard.
+  template <int Taps, class Sample>
+  __device__ __forceinline__ bool mend(const Spot& spot, const Work (&weights)[Taps], Work fill_weight, Sample sample, Work& sum) const {
     constexpr bool has_box = Taps > 16;
-    bool is_spoiled = false;
+    const int first = spot.cell - (Taps / 2 - 1);
+    const auto length = static_cast<int>(pass_.rule.length);
+    const auto is_in_line = [&](int tap) { return tiles_.wrapped != 0 || static_cast<unsigned>(first + tap) < length; };
+    bool is_spoiled = fill_weight != 0 && pass_.nodata.fill_is_missing;
     sum = 0;
 #pragma unroll
     for (int tap = 0; tap < Taps; ++tap) {
-      const Work value = sample_at(first, tap);
+      const Work value = sample(tap);
       sum = add_tap(sum, weights[tap], value);
-      is_spoiled |= (has_box || weights[tap] != 0) && value != value;
+      is_spoiled |= (has_box && !spot.is_on_sample() ? is_in_line(tap) : weights[tap] != 0) && value != value;
     }
-    sum += Work(0);
+    sum += weighted_fill(fill_weight, pass_.fill);
     if (!pass_.nodata.is_given) return true;
-    if constexpr (has_box) {
-      const Work before = sample_at(first, -1);
-      const Work after = sample_at(first, Taps);
-      is_spoiled |= before != before || (after != after && !spot.is_on_sample());
+    if (has_box && !spot.is_on_sample()) {
+#pragma unroll
+      for (const int tap : {-1, Taps}) {
+        const Work value = sample(tap);
+        is_spoiled |= is_in_line(tap) ? value != value : pass_.rule.boundary == Boundary::pad && pass_.nodata.fill_is_missing;
+      }
     }
+    const bool has_pair = is_in_line(Taps / 2 - 1) && (spot.is_on_sample() || is_in_line(Taps / 2));
     return lines::Ending<Work>(pass_).template mend<(Taps > 2)>(sum, is_spoiled, spot.fraction, spot.remainder,
-                                                                 sample_at(first, Taps / 2 - 1), sample_at(first, Taps / 2));
+                                                                 sample(Taps / 2 - 1), sample(Taps / 2)) &&
+           (has_pair || !(is_spoiled || has_box));
   }
 
-  /// Returns a bit for each that is hard. The usual output takes no branch of its own.
+  /// Folds and balances the weights of a spot that may not be interior, or else makes it hard.
+  /// Returns the fill's weight.
+  template <int Taps>
+  __device__ __forceinline__ Work fit(Spot& spot, Work (&weights)[Taps]) const {
+    const lines::Rule& rule = pass_.rule;
+    const auto length = static_cast<int>(rule.length);
+    const int reach = spot.is_on_sample() ? 0 : Taps / 2;
+    const int first = spot.cell - max(reach - 1, 0);
+    const int last = spot.cell + reach;
+    const int box = Taps > 16 ? 1 : 0;
+    const bool hangs_over = (first < 0 || last >= length) && tiles_.wrapped == 0;
+    const int end = first < 0 ? -first : length - 1 - first;
+    const bool is_staged = max(first - box, 0) >= begin_ && min(last + box, length - 1) < begin_ + staged_;
+    const int needed = rule.boundary == Boundary::extrapolate ? 1 : 0;
+    const bool can_fold = rule.boundary != Boundary::periodic && length >= Taps && reach != 0 &&
+                          last >= needed && first < length - needed;
+    Work fill_weight = 0;
+    if (!is_staged || (hangs_over && !can_fold)) {
+      spot.cell = Spot::hard;
+      return 0;
+    }
+    if (hangs_over) fill_weight = lines::fold_in_place(weights, end, first < 0, rule.boundary);
+    if (Taps > 2 || hangs_over) balance(std::span<Work>(weights), false, fill_weight);
+    if (Taps == 2 && rule.pairs && fill_weight == 0) pair_up(weights[0], weights[1]);
+    return fill_weight;
+  }
+
+  /// The byte where a window starts.
+  __device__ __forceinline__ unsigned start_of(int cell, int taps, int number, int member) const {
+    const Rows& rows = tiles_.samples;
+    return rows.start + (number * tiles_.members + member) * rows.row_step + (cell - begin_ - (taps / 2 - 1)) * rows.step;
+  }
+
+  /// Returns a bit for each that needs more care. The usual output takes no branch of its own.
   template <class Weigher>
-  __device__ __forceinline__ unsigned make_batch(int number, int output, bool all_read, Spot (&spots)[Together]) const {
+  __device__ __forceinline__ unsigned make_batch(int number, int output, bool are_usual, Spot (&spots)[Together]) const {
     constexpr int taps = Weigher::taps;
     const Group<Node>& group = group_at(number);
     const Rows& rows = tiles_.samples;
+    // A bit for each that is left, and two for those that are the fill value and NaN.
+    unsigned marks = 0;
+    if (!are_usual) {
+#pragma unroll
+      for (int k = 0; k < Together; ++k) {
+        Spot& spot = spots[k];
+        if (lines::lies_within(spot, begin_, begin_ + staged_, taps / 2, taps > 16 && !spot.is_on_sample() ? 1 : 0)) continue;
+        marks |= (spot.cell == Spot::fill ? 1U << Together : (spot.cell == Spot::none ? 1U << 2 * Together : 1U)) << k;
+        spot = {begin_};
+      }
+    }
+    int member = tiles_.member_lanes.of(thread_);
     Work weights[Together][taps];
     unsigned firsts[Together];
-    unsigned hard = 0;
 #pragma unroll
     for (int k = 0; k < Together; ++k) {
       if constexpr (taps == 2) {
         weights[k][0] = spots[k].remainder;
         weights[k][1] = spots[k].fraction;
       } else if (!lines::weigh_inside<Weigher>(pass_.rule, spots[k].fraction, spots[k].remainder, weights[k])) {
-        hard |= 1U << k;
+        marks |= 1U << k;
       }
-      // The product may wrap around, but comes right once the start is taken off.
-      firsts[k] = static_cast<unsigned>(max(spots[k].cell, begin_)) * rows.step;
+      firsts[k] = start_of(spots[k].cell, taps, number, member);
     }
-    int member = tiles_.member_lanes.of(thread_);
-    unsigned row = rows.start + (number * tiles_.members + member) * rows.row_step - static_cast<unsigned>(begin_ + taps / 2 - 1) * rows.step;
+    if (taps == 2 && pass_.rule.pairs && (has_nodes || !are_usual || pass_.placing.keys != lines::Keys::single)) {
+#pragma unroll
+      for (Work* pair : weights) lines::weighers::Straight::weigh(pass_.rule, pair[1], pair[0], pair);
+    }
     char* to = group.out + output * pass_.results.stride;
     if (member != 0) to += member * member_step().out;
 #pragma unroll 1
-    for (; member < members_; member += tiles_.member_lanes.count, row += tiles_.member_lanes.count * rows.row_step, to += tiles_.member_jump) {
+    for (unsigned row = 0; member < members_; member += tiles_.member_lanes.count, row += tiles_.member_lanes.count * rows.row_step, to += tiles_.member_jump) {
+      const auto sample = [&](int k, int tap) { return staged<Work>(firsts[k] + row + tap * rows.step); };
       Work sums[Together];
       bool are_numbers = true;
 #pragma unroll
       for (int k = 0; k < Together; ++k) {
         sums[k] = 0;
 #pragma unroll
-        for (int tap = 0; tap < taps; ++tap) sums[k] = add_finite_tap(sums[k], weights[k][tap], sample_at(row + firsts[k], tap));
+        for (int tap = 0; tap < taps; ++tap) sums[k] = add_finite_tap(sums[k], weights[k][tap], sample(k, tap));
         sums[k] += Work(0);
         are_numbers &= sums[k] == sums[k];
       }
-      if (!are_numbers || !all_read || tiles_.looks_again) {
+      if (!are_numbers || !are_usual || tiles_.looks_again) {
         const lines::Ending<Work> ending(pass_);
 #pragma unroll
         for (int k = 0; k < Together; ++k) {
-          const Spot& spot = spots[k];
-          bool is_usual = spot.cell != Spot::hard;
-          if (!spot.reads()) {
-            sums[k] = ending.constant(spot.cell);
-          } else if (has_nodes && sizeof(Work) == sizeof(double) && pass_.task == lines::Task::locate) {
-            sums[k] = spot.cell + spot.fraction;
-          } else {
-            const bool looks = sums[k] != sums[k] || (taps > 16 && pass_.nodata.is_given);
-            is_usual = looks ? mend(spot, weights[k], row + firsts[k], sums[k]) : !ending.collides(sums[k]);
-            if (taps == 2 && pass_.moves_bits && spot.is_on_sample()) {
-              const Work picked = sample_at(row + firsts[k], 0);
-              const bool is_missing = picked != picked && pass_.nodata.is_given;
-              sums[k] = is_missing ? sums[k] : picked;
-              is_usual &= is_missing || !ending.is_lossy(picked);
-            }
+          Work& sum = sums[k];
+          if ((marks >> k & (1U << Together | 1U << 2 * Together)) != 0) {
+            sum = ending.constant((marks >> (k + Together) & 1U) != 0 ? Spot::fill : Spot::none);
+            continue;
           }
-          if (!is_usual) hard |= 1U << k;
+          const Work left = sample(k, taps / 2 - 1);
+          const bool is_on_sample = weights[k][taps / 2] == 0 && weights[k][taps / 2 - 1] == 1 && weights[k][taps > 2 ? 0 : 1] == 0;
+          bool is_usual = true;
+          if (is_on_sample) sum = pass_.moves_bits ? left : left + Work(0);
+          if (has_nodes && sizeof(Work) == sizeof(double) && pass_.task == lines::Task::locate) {
+            sum = spots[k].cell + spots[k].fraction;
+          } else if (sum == sum) {
+            is_usual = !ending.collides(sum) && !(taps == 2 && pass_.moves_bits && ending.is_lossy(sum));
+            if (taps > 16 && pass_.nodata.is_given && !is_on_sample) is_usual &= !isnan(sample(k, -1) + sample(k, taps));
+          } else {
+            // Within a void, the two samples about the spot settle it.
+            is_usual = left != left && (is_on_sample || isnan(sample(k, taps / 2))) && !(taps == 2 && pass_.moves_bits && !pass_.nodata.is_given && ending.is_lossy(sum));
+            if (pass_.nodata.is_given) sum = ending.missing;
+          }
+          if (!is_usual) marks |= 1U << k;
         }
       }
       store_all(group, to, output, outputs_ - output, sums);
     }
-    return hard;
+    return marks & ((1U << Together) - 1);
+  }
+
+  /// Any output that reads only what is staged, but for a few with missing samples.
+  __device__ __forceinline__ bool make_carefully(int number, int output, int owner) const {
+    const Group<Node>& group = group_at(number);
+    Spot spots[1];
+    place(number, group.at + output * pass_.points.stride, 1, spots);
+    Spot& spot = spots[0];
+    bool is_usual = false;
+    lines::visit_weigher<Work, Fewest, Most>(pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+      constexpr int taps = Weigher::taps;
+      lines::Rule unpaired = pass_.rule;
+      unpaired.pairs = false;
+      Work weights[taps];
+      lines::weigh_inside<Weigher>(unpaired, spot.fraction, spot.remainder, weights);
+      const Work fill_weight = spot.reads() ? fit(spot, weights) : 0;
+      is_usual = spot.cell != Spot::hard;
+#pragma unroll 1
+      for (int member = tiles_.member_lanes.of(owner); member < members_ && is_usual; member += tiles_.member_lanes.count) {
+        const auto sample = [&](int tap) { return staged<Work>(start_of(spot.cell + tap, taps, number, member)); };
+        Work sums[1] = {NAN};
+        is_usual = finish(spot, weights, fill_weight, sample, sums[0]);
+        store_all(group, group.out + member * member_step().out + output * pass_.results.stride, output, 1, sums);
+      }
+    });
+    return is_usual;
+  }
+
+  template <int Count>
+  __device__ __forceinline__ bool place(int number, const char* at, int left, Spot (&spots)[Count]) const {
+    const bool is_single = pass_.placing.keys == lines::Keys::single;
+    if constexpr (std::is_same_v<Key, float>) {
+      return is_single ? place_among_nodes<float>(number, at, left, spots) : place_among_nodes<double>(number, at, left, spots);
+    } else if constexpr (has_nodes) {
+      return place_among_nodes<Key>(number, at, left, spots);
+    } else {
+      return is_single ? place_on_map<float>(at, left, spots) : place_on_map<double>(at, left, spots);
+    }
+  }
+
+  /// Makes the result of a plain sum, which is redone if it is NaN. Returns false if it is hard.
+  template <int Taps, class Sample>
+  __device__ __forceinline__ bool finish(const Spot& spot, const Work (&weights)[Taps], Work fill_weight, Sample sample, Work& sum) const {
+    const lines::Ending<Work> ending(pass_);
+    if (!spot.reads()) {
+      sum = ending.constant(spot.cell);
+      return spot.cell != Spot::hard;
+    }
+    if (has_nodes && sizeof(Work) == sizeof(double) && pass_.task == lines::Task::locate) {
+      sum = spot.cell + spot.fraction;
+      return true;
+    }
+    bool is_usual = sum != sum ? mend(spot, weights, fill_weight, sample, sum) : !ending.collides(sum);
+    if (Taps == 2 && pass_.moves_bits && spot.is_on_sample()) {
+      const Work picked = sample(0);
+      const bool is_missing = picked != picked && pass_.nodata.is_given;
+      sum = is_missing ? sum : picked;
+      is_usual &= is_missing || !ending.is_lossy(picked);
+    }
+    return is_usual;
   }
 
   /// Returns a bit for each of the thread's outputs that is hard, or does not exist.
@@ -576,15 +732,9 @@ class Block {
         unsigned bits = (1U << Together) - 1;
         if (staged_ != 0) {
           Spot spots[Together];
-          bool all_read = false;
-          if constexpr (has_nodes) {
-            all_read = place_among_nodes(number, at, outputs_ - output, spots);
-          } else {
-            all_read = pass_.placing.keys == lines::Keys::single ? place_on_map<float>(at, outputs_ - output, spots)
-                                                                 : place_on_map<double>(at, outputs_ - output, spots);
-          }
+          const bool are_usual = place(number, at, outputs_ - output, spots);
           lines::visit_weigher<Work, Fewest, Most>(pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
-            bits = make_batch<Weigher>(number, output, all_read, spots);
+            bits = make_batch<Weigher>(number, output, are_usual, spots);
           });
         }
         if (bits != 0) hard |= std::uint64_t{bits} << bit;
@@ -619,6 +769,55 @@ class Block {
     }
   }
 
+  /// An interior output whose samples are read where they lie. Returns false for any other.
+  __device__ __forceinline__ bool make_directly(int number, int output, int owner) const {
+    const Group<Node>& group = group_at(number);
+    const lines::Rule& rule = pass_.rule;
+    const char* const at = group.at + output * pass_.points.stride;
+    Spot spot;
+    if constexpr (has_nodes) {
+      using Point = std::conditional_t<std::is_integral_v<Key>, Key, double>;
+      Point point[1] = {};
+      load_keys(pass_.points.dtype, at, 0, 0, 0, point);
+      const lines::Ends<Key>& ends = group.ends;
+      if (!ends.is_valid || !(point[0] >= ends.low && point[0] <= ends.high)) return false;
+      const Index cell = pass_.search(lines::LineOffsets{.nodes = group.nodes - pass_.nodes}, point[0], ends.falls);
+      Point nodes[2] = {};
+      load_keys(pass_.node_elements.dtype, group.nodes + cell * pass_.node_elements.stride, pass_.node_elements.stride, 0, 1, nodes);
+      spot = lines::spot_between<Work>(point[0], static_cast<int>(cell), nodes[0], nodes[1], rule.basis.picks);
+    } else {
+      double position[1] = {};
+      load_keys(pass_.points.dtype, at, 0, 0, 0, position);
+      spot = lines::settled(lines::quick_spot_of<Work>(position[0], rule), rule, rule.boundary);
+    }
+    bool is_usual = spot.cell >= Most / 2 - 1 && spot.cell < rule.length - Most / 2;
+    Work weights[Most] = {};
+    lines::visit_weigher<Work, Fewest, Most>(rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+      is_usual &= lines::weigh_inside<Weigher>(rule, spot.fraction, spot.remainder, weights);
+    });
+#pragma unroll 1
+    for (int member = tiles_.member_lanes.of(owner); member < members_ && is_usual; member += tiles_.member_lanes.count) {
+      const Index first = spot.cell - (Most / 2 - 1);
+      Work values[Most];
+      pass_.samples.visit<Work>([&]<class In>(In /*in*/) {
+#pragma unroll
+        for (int tap = 0; tap < Most; ++tap)
+          values[tap] = decoded(load_global<In>(group.in + member * member_step().in + (first + tap) * pass_.samples.stride));
+      });
+      Work sums[1] = {};
+#pragma unroll
+      for (int tap = 0; tap < Most; ++tap) {
+        if (!has_nodes && pass_.background.values != nullptr) values[tap] -= pass_.background.of<Work>(group.map)[first + tap];
+        if (pass_.marks.may_hold(values[tap])) values[tap] = NAN;
+        sums[0] = add_finite_tap(sums[0], weights[tap], values[tap]);
+      }
+      sums[0] += Work(0);
+      is_usual = finish(spot, weights, 0, [&](int tap) { return values[tap]; }, sums[0]);
+      store_all(group, group.out + member * member_step().out + output * pass_.results.stride, output, 1, sums);
+    }
+    return is_usual;
+  }
+
   /// They gather in the few threads at the ends of lines, and are shared out unless there are many.
   __device__ __forceinline__ void make_hard_outputs(std::uint64_t hard) const {
     if (hard != 0) {
@@ -638,7 +837,12 @@ class Block {
       const int round = bit / tiles_.outputs_a_group;
       const int output = tiles_.output_lanes.of(owner) + (bit - round * tiles_.outputs_a_group) * tiles_.output_lanes.count;
       if (output >= outputs_) continue;
-      const lines::LineOffsets line = line_of(tiles_.group_lanes.of(owner) + round * tiles_.group_lanes.count);
+      const int number = tiles_.group_lanes.of(owner) + round * tiles_.group_lanes.count;
+      if (staged_ != 0 && make_carefully(number, output, owner)) continue;
+      if constexpr (Most <= 4) {
+        if (tiles_.reads_directly && make_directly(number, output, owner)) continue;
+      }
+      const lines::LineOffsets line = line_of(number);
       const lines::Output<Work, Most> made(pass_, lines::place_of<Work, Key>(pass_, line, first_output() + output));
 #pragma unroll 1
       for (int member = tiles_.member_lanes.of(owner); member < members_; member += tiles_.member_lanes.count)
@@ -669,8 +873,7 @@ template <class Work, class Key, int Fewest, int Most, int Together, int Blocks>
 __global__ void __launch_bounds__(threads, blocks_that_fit(threads, Blocks))
     tile_kernel(const GRIDLERP_GRID_CONSTANT LinePass pass, const GRIDLERP_GRID_CONSTANT Tiles tiles) {
   extern __shared__ __align__(16) char own_shared[];
-  __shared__ Tally tally;
-  Block<Work, Key, Fewest, Most, Together>(pass, tiles, own_shared, tally).run();
+  Block<Work, Key, Fewest, Most, Together>(pass, tiles, own_shared).run();
 }
 
 template <class Work, class Key, int Fewest, int Most, int Together, int Blocks>

@@ -51,9 +51,10 @@ class Planner {
         has_own_nodes_(pass.nodes != nullptr && pass.node_lines() > 1),
         work_bytes_(pass.sums_in_double ? 8 : 4),
         key_bytes_(pass.nodes == nullptr                                             ? 0
-                   : pass.placing.keys == lines::Keys::single && !pass.sums_in_double ? 4
+                   : has_float_keys(pass) ? 4
                                                                                      : 8),
-        slack_(pass.rule.radius() + 1) {
+        slack_(pass.rule.basis.taps + 1),
+        wrapped_(pass.rule.boundary == Boundary::periodic && pass.rule.length > pass.rule.radius() ? pass.rule.radius() + 1 : 0) {
     const auto& [extent, step] = inner_;
     in_across_ = lie_across(step.in, pass.samples.stride, extent);
     out_across_ = lie_across(step.out, pass.results.stride, extent);
@@ -77,7 +78,8 @@ class Planner {
     tiles_.group_rank = has_members_ ? pass_.rank - 1 : pass_.rank;
     tiles_.member_count = has_members_ ? inner_.extent : 1;
     tiles_.group_count = pass_.line_count() / tiles_.member_count;
-    tiles_.prefetches = knob("GL_PREFETCH", 1) != 0;  // KNOB
+    tiles_.wrapped = static_cast<int>(tiles_.is_whole ? wrapped_ : 0);
+    tiles_.takes_eights = takes_eights();
 
     const Index rows = tiles_.is_whole ? whole_rows() : fewest_rows_;
     tiles_.members = static_cast<int>(std::min(tiles_.member_count, rows));
@@ -88,6 +90,7 @@ class Planner {
     } else if (stages && !is_sparse()) {
       const Index bytes = rows == 1 ? usual_bytes * 2 / 3 : usual_bytes;
       tiles_.capacity = static_cast<int>(std::max(bytes / (bytes_for(rows, 1024) / 1024), 8 * slack_));
+      tiles_.capacity -= tiles_.capacity % 8;
       if (bytes_for(rows, tiles_.capacity) > room()) tiles_.capacity = 0;
       // The outputs may lie half again as far apart as they do on average.
       const double apart = static_cast<double>(length) / static_cast<double>(outputs);
@@ -106,15 +109,16 @@ class Planner {
     tiles_.point_jump = tiles_.output_lanes.count * pass_.points.stride;
     tiles_.result_jump = tiles_.output_lanes.count * pass_.results.stride;
     tiles_.member_jump = tiles_.member_lanes.count * inner_.step.out;
+    tiles_.reads_directly = stages && !tiles_.is_whole && pass_.task != lines::Task::locate && pass_.samples.decoder.packing == Packing::none;
     tiles_.looks_again = pass_.moves_bits || pass_.task == lines::Task::locate || pass_.nodata.can_collide ||
                          (pass_.nodata.is_given && pass_.rule.basis.is_prefiltered);
 
-    Index used = tiles_.groups * static_cast<Index>(sizeof(Group<double>));
+    Index used = sizeof(Tally) + tiles_.groups * static_cast<Index>(sizeof(Group<double>));
     if (key_bytes_ != 0) {
-      tiles_.nodes = lay_out(has_own_nodes_ ? tiles_.groups : 1, nodes_across_, key_bytes_, 0, used);
+      tiles_.nodes = lay_out(has_own_nodes_ ? tiles_.groups : 1, nodes_across_, key_bytes_, false, used);
       if (!has_own_nodes_) tiles_.nodes.row_step = 0;
     }
-    tiles_.samples = lay_out(Index{tiles_.groups} * tiles_.members, in_across_, work_bytes_, slack_, used);
+    tiles_.samples = lay_out(Index{tiles_.groups} * tiles_.members, in_across_, work_bytes_, true, used);
     tiles_.shared_bytes = used;
     return tiles_;
   }
@@ -127,12 +131,21 @@ class Planner {
 
   Index room() const { return std::min(most_bytes, gpu_.most_shared_bytes - (2 << 10)); }
 
+  /// For counts of 8 or 16 bits in aligned lines, which one at a time would set the pace.
+  bool takes_eights() const {
+    const Index size = size_of(pass_.samples.dtype);
+    auto bits = reinterpret_cast<std::uintptr_t>(pass_.in) | pass_.rule.length * size;
+    for (const lines::LineAxis& axis : std::span(pass_.axes, pass_.rank)) bits |= axis.step.in;
+    return size <= 2 && !pass_.sums_in_double && pass_.samples.stride == size && !in_across_ &&
+           pass_.samples.decoder.packing == Packing::none && bits % (8 * size) == 0;
+  }
+
   /// No less than `lay_out` takes.
   Index bytes_for(Index rows, Index length) const {
     const Index groups = has_members_ ? std::max<Index>(rows / inner_.extent, 1) : rows;
     const auto bytes = [&](Index count, bool across, Index size, Index slack) {
       const Index padding = across && (count < warp || !fills_warps()) ? 8 : 0;
-      return (count + padding) * (length + 2 * slack + 1) * size;
+      return (count + padding) * (length + 2 * std::max(slack, wrapped_) + (across ? 1 : 8)) * size;
     };
     return groups * static_cast<Index>(sizeof(Group<double>)) +
            bytes(rows, in_across_, work_bytes_, in_across_ || rows == 1 ? slack_ : 0) + 2 * slack_ * work_bytes_ +
@@ -189,13 +202,15 @@ class Planner {
     }
   }
 
-  /// With room to read `slack` elements past both ends of each row.
-  Rows lay_out(Index count, bool across, Index size, Index slack, Index& used) const {
+  /// Samples have room to be read past both ends of each row.
+  Rows lay_out(Index count, bool across, Index size, bool are_samples, Index& used) const {
+    const Index slack = are_samples ? slack_ : 0;
     const Index length = tiles_.capacity;
     Rows rows;
     LaneShare share;
     Index step = 1;
-    Index row_step = length | 1;
+    const Index padded = length + (are_samples ? 2 * tiles_.wrapped : 0);
+    Index row_step = are_samples && tiles_.takes_eights ? round_up(padded, 4) | 4 : padded | 1;
     if (across) {
       rows.across = share.take(power_above(count));
       rows.along = share.take(threads / rows.across.count);
@@ -208,7 +223,7 @@ class Planner {
                                                 std::max<Index>(threads / power_above(count), std::min<Index>(8, power_above(length))), threads));
       rows.across = share.take(threads / rows.along.count);
     }
-    rows.start = static_cast<int>(round_up(used, 8) + slack * step * size);
+    rows.start = static_cast<int>(round_up(used + slack * step * size, 16));
     rows.row_step = static_cast<int>(row_step * size);
     rows.step = static_cast<int>(step * size);
     rows.inverse_step = static_cast<unsigned>((Index{1} << 32) / rows.step + 1);
@@ -227,6 +242,7 @@ class Planner {
   Index work_bytes_;
   Index key_bytes_;
   Index slack_;
+  Index wrapped_;
   /// The rows that a tile needs in order to read whole sectors.
   Index fewest_rows_ = 1;
   /// How many neighbouring threads take neighbouring lines.

@@ -48,7 +48,10 @@ struct Tiles {
   /// The samples of a line that a block has room for. With none, all its outputs are hard.
   int capacity = 0;
   bool is_whole = false;
-  bool prefetches = true;
+  /// Whether samples are loaded and staged eight at a time.
+  bool takes_eights = false;
+  /// So many samples from the other end are staged beside each end of a periodic line.
+  int wrapped = 0;
   Lanes output_lanes;
   Lanes group_lanes;
   Lanes member_lanes;
@@ -60,9 +63,19 @@ struct Tiles {
   Index member_jump = 0;
   /// Whether a sum that is a number may yet not be the result.
   bool looks_again = false;
+  /// Whether what is not staged can be read short of the general path.
+  bool reads_directly = false;
   Rows samples;
   Rows nodes;
   Index shared_bytes = 0;
+};
+
+/// What a block's threads settle together. It comes first in shared memory, and then the groups.
+struct alignas(16) Tally {
+  int lowest_cell;
+  int highest_cell;
+  int queued;
+  unsigned short queue[queue_length];
 };
 
 /// What a block knows of each of its groups.
@@ -76,6 +89,11 @@ struct Group {
   lines::Ends<Key> ends;
   int is_disordered;
 };
+
+/// Whether nodes are staged as floats.
+inline bool has_float_keys(const LinePass& pass) {
+  return !pass.sums_in_double && (pass.placing.keys == lines::Keys::single || pass.placing.has_single_nodes);
+}
 
 /// For a kernel whose threads make `together` outputs at once.
 Tiles plan_tiles(const LinePass& pass, const Hardware& gpu, int together, bool stages);
