@@ -1,6 +1,7 @@
 """NumPy's dates and durations as whole numbers of one unit."""
 
 import datetime
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,10 +50,11 @@ def common_unit(times: dict[str, Any], period: Any = None) -> np.dtype[Any] | No
 
 
 def _counted(times: Any, unit: np.dtype[Any], name: str) -> Any:
-    counts = times.astype(unit).view(np.int64)
-    if np.any((counts.view(unit).astype(times.dtype) != times) & ~np.isnat(times)):
-        raise ValueError(f"{name} has times that {unit} cannot hold; use a coarser unit")
-    return counts
+    with suppress(OverflowError):  # Older releases of NumPy wrap around instead.
+        converted = times.astype(unit)
+        if np.all((converted.astype(times.dtype) == times) | np.isnat(times)):
+            return converted.view(np.int64)
+    raise ValueError(f"{name} has times that {unit} cannot hold; use a coarser unit")
 
 
 def counted(value: Any, unit: np.dtype[Any], name: str) -> Any:

@@ -166,10 +166,10 @@ Task task_for(const Arguments& given, const Tables& tables, io::Stored& input) {
   const Shape shape = plan.output_shape(data.shape, axis);
   const bool regroups = raw.packing != Packing::none || raw.channels > 1;
   const bool alters = regroups || raw.shift != 0 || raw.mask || raw.is_signed || recipe.stages.subtract || recipe.stages.subtract_mean || recipe.stages.multiply;
-  const auto prepare = [=, &given, sizes = data.shape](const Options& options, DType dtype) {
+  const auto prepare = [plan, axis, &given, kept = std::make_shared<const Recipe>(recipe), sizes = data.shape](const Options& options, DType dtype) {
     const bool is_as_given =
         options.nodata == given.options.nodata && options.dtype == given.options.dtype;
-    return work_of(recipe, is_as_given ? plan : recipe.plan(options), sizes, dtype, axis, given.first_line);
+    return work_of(*kept, is_as_given ? plan : kept->plan(options), sizes, dtype, axis, given.first_line);
   };
   return {{.map = {{axis}, shape, regroups || recipe.own_maps != nullptr ? std::nullopt : line_through(recipe.map)},
            .names_axes = !given.axis.empty(),
