@@ -66,7 +66,9 @@ class Camera {
 /// A digitiser that samples at even times, beside a clock that ticks at even wavenumbers.
 struct SweptSource {
   /// The wavenumber at time t is t + bend t (1 - t), both from 0 to 1.
-  static double bend(int scan, int line) { return 0.2 + 0.1 * std::sin(1.7 * (scan * lines + line)); }
+  static double bend(int scan, int line) {
+    return 0.2 + 0.1 * std::sin(1.7 * (scan * lines + line));
+  }
 
   static void sweep(int scan, std::uint16_t* buffer, std::vector<float>& ticks) {
     for (int line = 0; line < lines; ++line, buffer += samples) {
@@ -75,7 +77,8 @@ struct SweptSource {
       const double phase = 2.4 * line;
       for (int at = 0; at < samples; ++at) {
         const double t = at / (samples - 1.0);
-        const double fringe = std::cos(turn * Phantom::depth(scan, line) * (t + b * t * (1 - t)) + phase);
+        const double fringe =
+            std::cos(turn * Phantom::depth(scan, line) * (t + b * t * (1 - t)) + phase);
         buffer[at] = static_cast<int>(Camera::dark + Phantom::strength(scan, line) * fringe) << 4;
         const double tick = 2 * t / (1 + b + std::sqrt((1 + b) * (1 + b) - 4 * b * t));
         ticks[line * samples + at] = static_cast<float>(tick * (samples - 1));
@@ -162,7 +165,9 @@ int main(int count, char** arguments) try {
     save(folder / "enface.pgm", gl::copy_to({}, enface, frame.stream));
   });
   if (has_k_clock) {
-    pipeline.set_plan({gl::polynomial_positions({0, samples - 1}, samples), samples, {.method = gl::Method::cubic},
+    pipeline.set_plan({gl::polynomial_positions({0, samples - 1}, samples),
+                       samples,
+                       {.method = gl::Method::cubic},
                        {.raw = {.shift = 4}, .multiply = window, .subtract_mean = true}});
     std::vector<float> ticks(lines * samples);
     for (int scan = 0; scan < scans; ++scan) {

@@ -34,7 +34,9 @@ struct Coverage {
            std::optional<double> period) {
     const Real low = std::min(from, to);
     const Real high = std::max(from, to);
-    const auto turn_of = [&](Real point) { return period ? std::lround((point - edges[0]) / *period) : 0; };
+    const auto turn_of = [&](Real point) {
+      return period ? std::lround((point - edges[0]) / *period) : 0;
+    };
     const int more = period ? 2 : 0;
     for (long turn = turn_of(low) - more; turn <= turn_of(high) + more; ++turn) {
       const Real shift = static_cast<Real>(turn) * period.value_or(0);

@@ -154,7 +154,8 @@ void bind_pipeline(nb::module_& module) {
       .def("acquire", &Handle::acquire)
       .def(
           "submit",
-          [](const Handle& self, Index lines, const std::optional<View>& positions, StreamHandle stream) {
+          [](const Handle& self, Index lines, const std::optional<View>& positions,
+             StreamHandle stream) {
             self.send([&](Pipeline& pipeline) {
               pipeline.submit(lines, positions, stream_of(stream));
               return true;
@@ -163,7 +164,8 @@ void bind_pipeline(nb::module_& module) {
           nb::arg(), nb::arg().none(), nb::arg())
       .def(
           "push",
-          [](const Handle& self, const View& lines, bool waits, const std::optional<View>& positions, StreamHandle stream) {
+          [](const Handle& self, const View& lines, bool waits,
+             const std::optional<View>& positions, StreamHandle stream) {
             return self.send([&](Pipeline& pipeline) {
               if (waits) pipeline.push(lines, positions, stream_of(stream));
               return waits || pipeline.try_push(lines, positions, stream_of(stream));

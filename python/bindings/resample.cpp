@@ -20,8 +20,10 @@ void make_remapping(Remapping* remapping, const View& positions, const Options& 
 
 void make_plan(Resampler* plan, const View& positions, Index length, const Options& options,
                const RawFormat& raw, const std::optional<View>& subtract, bool subtract_mean,
-               const std::optional<View>& multiply, std::optional<Index> pad_to, StreamHandle stream) {
-  new (plan) Resampler(positions, length, options, {raw, subtract, multiply, pad_to, subtract_mean}, stream_of(stream));
+               const std::optional<View>& multiply, std::optional<Index> pad_to,
+               StreamHandle stream) {
+  new (plan) Resampler(positions, length, options, {raw, subtract, multiply, pad_to, subtract_mean},
+                       stream_of(stream));
 }
 
 void make_format(RawFormat* raw, int shift, std::optional<std::uint32_t> mask,
@@ -87,14 +89,17 @@ void bind_resample(nb::module_& module) {
           WithoutGil())
       .def(
           "sum_of_lines",
-          [](const Resampler& plan, const View& data, int axis, StreamHandle stream, const View& out) {
+          [](const Resampler& plan, const View& data, int axis, StreamHandle stream,
+             const View& out) {
             copy(plan.sum_of_lines(data, {axis, stream_of(stream)}), out, stream_of(stream));
           },
           WithoutGil());
   nb::class_<Resampling, Operation>(module, "Resampling")
-      .def("__init__", make_resampling, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+      .def("__init__", make_resampling, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg().none());
   nb::class_<Remapping, Operation>(module, "Remapping")
-      .def("__init__", make_remapping, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+      .def("__init__", make_remapping, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg().none());
 }
 
 }  // namespace gridlerp::python

@@ -40,7 +40,8 @@ struct Coordinates {
   /// One line of them for many of the data's is as good as flat.
   void settle(const Shape& data, int axis, Stream stream) {
     check_input(view, stream, name);
-    if (is_shared() || view.shape.elements() != view.shape[axis] || data.elements() == data[axis]) return;
+    if (is_shared() || view.shape.elements() != view.shape[axis] || data.elements() == data[axis])
+      return;
     view.shape = {view.shape[axis]};
     view.strides = {view.strides[axis]};
   }
@@ -53,33 +54,41 @@ bool fits_float(DType dtype) {
 lines::Placing placing_of(DType nodes, DType points, std::optional<double> period) {
   if (period && !(*period > 0 && std::isfinite(*period)))
     fail("period is ", *period, ", but must be a finite number more than 0");
-  lines::Placing placing{.has_single_points = points == DType::float32, .period = period.value_or(0)};
-  const bool has_whole_period = placing.period == std::floor(placing.period) && placing.period < 0x1p63;
-  if (is_integer(nodes) && is_integer(points) && std::max(size_of(nodes), size_of(points)) == 8 && has_whole_period) {
+  lines::Placing placing{.has_single_points = points == DType::float32,
+                         .period = period.value_or(0)};
+  const bool has_whole_period =
+      placing.period == std::floor(placing.period) && placing.period < 0x1p63;
+  if (is_integer(nodes) && is_integer(points) && std::max(size_of(nodes), size_of(points)) == 8 &&
+      has_whole_period) {
     placing.keys = Keys::whole;
     const auto is_unsigned = [](DType dtype) {
       return visit_real(dtype, []<class T>(T /*number*/) { return std::is_unsigned_v<T>; });
     };
     placing.bias = is_unsigned(nodes) && is_unsigned(points) ? std::uint64_t{1} << 63U : 0;
   } else if (!is_integer(nodes)) {
-    placing.rounding = nodes == DType::float16 ? 0x1p-11 : (nodes == DType::float32 ? 0x1p-24 : 0x1p-53);
+    placing.rounding =
+        nodes == DType::float16 ? 0x1p-11 : (nodes == DType::float32 ? 0x1p-24 : 0x1p-53);
   }
   return placing;
 }
 
 /// A short list on the host as floats, if that changes none of it. Floats are searched sooner.
 ConstView narrowed(const ConstView& points) {
-  if (fits_float(points.dtype) || points.device.is_cuda() || points.shape.rank() != 1 || points.shape[0] > most_tabled)
+  if (fits_float(points.dtype) || points.device.is_cuda() || points.shape.rank() != 1 ||
+      points.shape[0] > most_tabled)
     return points;
   const std::vector<double> wide = read_numbers(points, nullptr, "at");
-  const auto is_float = [](double point) { return std::fabs(point) < 0x1p53 && static_cast<float>(point) == point; };
+  const auto is_float = [](double point) {
+    return std::fabs(point) < 0x1p53 && static_cast<float>(point) == point;
+  };
   if (!std::ranges::all_of(wide, is_float)) return points;
   return std::vector<float>(wide.begin(), wide.end());
 }
 
 /// A byte for each line of `checked`, on its device, that is set if they are out of order.
 View faults_of(const ConstView& checked, int axis, const lines::Placing& placing, Stream stream) {
-  const ConstView native = checked.device.is_cuda() && checked.byte_swapped ? scratch_copy(checked, stream) : checked;
+  const ConstView native =
+      checked.device.is_cuda() && checked.byte_swapped ? scratch_copy(checked, stream) : checked;
   LinePass pass(native, axis, placing);
   View faults = scratch(DType::uint8, {pass.line_count()}, checked.device, stream);
   pass.node_faults = static_cast<char*>(faults.data);
@@ -104,11 +113,14 @@ bool check_order(const Coordinates& given, const lines::Placing& placing, Stream
   const double span = std::fabs(values.back() - values.front());
   if (placing.period != 0 && span > placing.period)
     fail(name, " spans ", span, ", which is more than the period of ", placing.period);
-  fail(name, " has integers that are too large to tell apart among points of another kind; give both the same type");
+  fail(name,
+       " has integers that are too large to tell apart among points of another kind; give both the "
+       "same type");
 }
 
 /// For nodes that have been checked.
-LinePass pass_of(Task task, const lines::LineArrays& arrays, const Options& options, const lines::Placing& placing) {
+LinePass pass_of(Task task, const lines::LineArrays& arrays, const Options& options,
+                 const lines::Placing& placing) {
   LinePass pass(task, arrays, options);
   pass.placing = placing;
   pass.are_checked = true;
@@ -116,7 +128,8 @@ LinePass pass_of(Task task, const lines::LineArrays& arrays, const Options& opti
 }
 
 /// The filter of coordinates on the host, from the cache. Null if `make` declines.
-std::shared_ptr<const Separable> cached_table(const LinePass& pass, const lines::LineArrays& arrays, const Options& options,
+std::shared_ptr<const Separable> cached_table(const LinePass& pass, const lines::LineArrays& arrays,
+                                              const Options& options,
                                               const std::function<std::optional<Filter>()>& make) {
   PlanKey key(pass.task == Task::rebin ? "rebin" : "interp", options);
   key.add(pass.sums_in_double);
@@ -137,23 +150,27 @@ std::shared_ptr<const Separable> cached_table(const LinePass& pass, const lines:
 }
 
 /// The arrays as a pass can read them.
-lines::LineArrays readable(const lines::LineArrays& arrays, const Coordinates& nodes, const Coordinates& points, Stream stream) {
+lines::LineArrays readable(const lines::LineArrays& arrays, const Coordinates& nodes,
+                           const Coordinates& points, Stream stream) {
   const View& out = arrays.out;
   return {lines::readable(arrays.in, out, stream, "data"), out, arrays.axis,
-          lines::readable(points.view, out, stream, points.name), lines::readable(nodes.view, out, stream, nodes.name)};
+          lines::readable(points.view, out, stream, points.name),
+          lines::readable(nodes.view, out, stream, nodes.name)};
 }
 
 /// With the boundary that a call has.
 Options interp_options(Options options, const Along& call) {
   check_options(options, 1, "interp");
-  if (options.method == Method::texture) fail("method 'texture' is not for interp; use method 'linear'");
+  if (options.method == Method::texture)
+    fail("method 'texture' is not for interp; use method 'linear'");
   options.boundary = call.period ? Boundary::periodic : options.boundary.along(0, Boundary::fill);
   return options;
 }
 
 /// Wide windows do, and boundaries that repeat with no period to say how.
 bool needs_even_nodes(const Options& options, const Along& call) {
-  return options.basis().taps != 2 || (!call.period && boundaries::period(options.boundary[0], 1) != 0);
+  return options.basis().taps != 2 ||
+         (!call.period && boundaries::period(options.boundary[0], 1) != 0);
 }
 
 /// Points among even nodes, as a map for `resample`.
@@ -163,14 +180,17 @@ struct EvenMap {
   Index length;
   Options options;
 
-  EvenMap(const Coordinates& nodes, const Coordinates& points, int axis, lines::Placing placing, Options given,
-          Device device, Stream stream)
+  EvenMap(const Coordinates& nodes, const Coordinates& points, int axis, lines::Placing placing,
+          Options given, Device device, Stream stream)
       : options(std::move(given)) {
     if (!nodes.is_shared()) {
       const bool is_wide = options.basis().taps != 2;
-      fail(is_wide ? "method '" : "boundary '", is_wide ? name_of(options.method) : name_of(options.boundary[0]),
-           "' needs even nodes that all lines share, but nodes has shape ", to_string(nodes.view.shape),
-           is_wide ? "; use nearest or linear" : "; give a period, or use clamp, pad, fill or extrapolate");
+      fail(is_wide ? "method '" : "boundary '",
+           is_wide ? name_of(options.method) : name_of(options.boundary[0]),
+           "' needs even nodes that all lines share, but nodes has shape ",
+           to_string(nodes.view.shape),
+           is_wide ? "; use nearest or linear"
+                   : "; give a period, or use clamp, pad, fill or extrapolate");
     }
     LatticeAxis placed{.length = nodes.view.shape[0], .boundary = options.boundary[0]};
     Placement placement;
@@ -181,13 +201,16 @@ struct EvenMap {
     options.boundary = placed.boundary;
 
     const int own_axis = points.is_shared() ? 0 : axis;
-    positions = scratch(DType::float64, points.view.shape, points.is_listed() ? Device() : device, stream);
+    positions =
+        scratch(DType::float64, points.view.shape, points.is_listed() ? Device() : device, stream);
     ConstView unread = positions;
     unread.shape[own_axis] = nodes.view.shape[0];
-    const lines::LineArrays arrays{unread, positions, own_axis, lines::readable(points.view, positions, stream, points.name),
+    const lines::LineArrays arrays{unread, positions, own_axis,
+                                   lines::readable(points.view, positions, stream, points.name),
                                    lines::readable(nodes.view, positions, stream, nodes.name)};
     placing.locates_infinity = true;
-    const Options outwards{.boundary = placing.period != 0 ? Boundary::periodic : Boundary::extrapolate};
+    const Options outwards{.boundary =
+                               placing.period != 0 ? Boundary::periodic : Boundary::extrapolate};
     backend_of(positions.device).run(pass_of(Task::locate, arrays, outwards, placing), stream);
   }
 };
@@ -197,16 +220,19 @@ Options rebin_options(Options options, const Along& call) {
   if (options.method == Method::area) options.method = Method::linear;
   check_options(options, 1, "rebin");
   if (options.method != Method::linear)
-    fail("rebin takes means over cells, and has no method '", name_of(options.method), "'; use interp to read at points");
+    fail("rebin takes means over cells, and has no method '", name_of(options.method),
+         "'; use interp to read at points");
   if (const Boundary boundary = options.boundary.along(0, Boundary::fill);
       boundary != Boundary::fill && !(call.period && boundary == Boundary::periodic)) {
-    fail("rebin fills the cells that are not covered, and has no boundary '", name_of(boundary), "'; give a period for an axis that repeats");
+    fail("rebin fills the cells that are not covered, and has no boundary '", name_of(boundary),
+         "'; give a period for an axis that repeats");
   }
   return options;
 }
 
 /// One line of each type with no memory, which is enough to make a table for.
-lines::LineArrays outline_of(const ConstView& nodes, const ConstView& points, Index length, Index outputs, DType in, DType out) {
+lines::LineArrays outline_of(const ConstView& nodes, const ConstView& points, Index length,
+                             Index outputs, DType in, DType out) {
   return {ConstView(nullptr, in, {length}), View(nullptr, out, {outputs}), 0, points, nodes};
 }
 
@@ -217,29 +243,35 @@ lines::Placing without_period(const lines::Placing& placing) {
 
 /// Whether a `rebin` tries for a table. That changes its last bits, so it goes by the edges alone.
 bool is_tabled(const Coordinates& edges, const Coordinates& wanted) {
-  return edges.is_shared() && wanted.is_shared() && edges.view.shape[0] + wanted.view.shape[0] <= most_tabled;
+  return edges.is_shared() && wanted.is_shared() &&
+         edges.view.shape[0] + wanted.view.shape[0] <= most_tabled;
 }
 
 /// For edges on the host, which it checks. Null if the cells suit no table.
-std::shared_ptr<const Separable> table_over_cells(const Coordinates& edges, const Coordinates& wanted, Index length, DType in,
-                                                  DType out, const Options& options, const Along& call) {
+std::shared_ptr<const Separable> table_over_cells(const Coordinates& edges,
+                                                  const Coordinates& wanted, Index length, DType in,
+                                                  DType out, const Options& options,
+                                                  const Along& call) {
   const lines::Placing placing = placing_of(edges.view.dtype, wanted.view.dtype, call.period);
   check_order(edges, placing, nullptr);
   check_order(wanted, without_period(placing), nullptr);
   if (wanted.view.shape[0] < 2 || options.min_valid != 0) return nullptr;
-  const lines::LineArrays arrays = outline_of(edges.view, wanted.view, length, wanted.view.shape[0] - 1, in, out);
+  const lines::LineArrays arrays =
+      outline_of(edges.view, wanted.view, length, wanted.view.shape[0] - 1, in, out);
   const LinePass pass = pass_of(Task::rebin, arrays, options, placing);
   return cached_table(pass, arrays, options, [&] { return lines::filter_over_cells(pass); });
 }
 
 Part part_of(const Separable& table, const Options& options, DType data, int axis, Range outputs) {
   return Part(std::make_shared<Part::State>(
-      options, data, std::vector{axis}, std::vector{outputs}, Shape{table.filters()[0].table().outputs()},
+      options, data, std::vector{axis}, std::vector{outputs},
+      Shape{table.filters()[0].table().outputs()},
       [&](bool /*in_double*/) -> const Separable& { return table; }, std::vector{0}));
 }
 
 /// Checks what both operations share. Returns false if there is nothing to make.
-bool check_call(const ConstView& data, const View& out, const Shape& shape, const Options& options, Stream stream) {
+bool check_call(const ConstView& data, const View& out, const Shape& shape, const Options& options,
+                Stream stream) {
   check_arrays(data, out, shape, stream);
   check_output_dtype(data.dtype, out.dtype, options);
   resolve_fill(options, out.dtype);
@@ -248,7 +280,8 @@ bool check_call(const ConstView& data, const View& out, const Shape& shape, cons
 
 int axis_of(const Shape& data, int axis) {
   axis = normalize_axis(axis, data.rank());
-  if (data[axis] == 0) fail("data has no samples along axis ", axis, " (shape ", to_string(data), ")");
+  if (data[axis] == 0)
+    fail("data has no samples along axis ", axis, " (shape ", to_string(data), ")");
   return axis;
 }
 
@@ -256,9 +289,13 @@ int axis_of(const Shape& data, int axis) {
 void rebin_lines(LinePass pass, Device device, Stream stream) {
   const Index cells = pass.node_count - 1;
   int levels = 0;
-  for (Index each = cells / pass.outputs; cells / pass.outputs >= 256 && each >= 16; each >>= lines::Mass::shift)
+  for (Index each = cells / pass.outputs; cells / pass.outputs >= 256 && each >= 16;
+       each >>= lines::Mass::shift)
     pass.mass_count += lines::masses_at(++levels, cells);
-  const View masses = levels == 0 ? View() : scratch(DType::uint8, {pass.line_count(), pass.mass_count, sizeof(lines::Mass)}, device, stream);
+  const View masses =
+      levels == 0 ? View()
+                  : scratch(DType::uint8, {pass.line_count(), pass.mass_count, sizeof(lines::Mass)},
+                            device, stream);
   pass.masses = static_cast<lines::Mass*>(masses.data);
   pass.task = Task::gather_masses;
   while (pass.mass_levels < levels) {
@@ -274,13 +311,14 @@ void rebin_lines(LinePass pass, Device device, Stream stream) {
 Shape Interpolation::output_shape(const Shape& data) const {
   const int axis = axis_of(data, call_.axis);
   if (const Index count = Coordinates{nodes_, "nodes"}.count(data, axis); count != data[axis]) {
-    fail("nodes has ", count, " values for a line, but data has ", data[axis], " samples along axis ", axis,
-         " (shape ", to_string(data), ")");
+    fail("nodes has ", count, " values for a line, but data has ", data[axis],
+         " samples along axis ", axis, " (shape ", to_string(data), ")");
   }
   Shape shape;
   for (int other = 0; other < data.rank(); ++other) {
     if (other != axis) shape.push_back(data[other]);
-    if (other == axis && at_.shape.rank() != 0) shape.push_back(Coordinates{at_, "at"}.count(data, axis));
+    if (other == axis && at_.shape.rank() != 0)
+      shape.push_back(Coordinates{at_, "at"}.count(data, axis));
   }
   return shape;
 }
@@ -299,16 +337,18 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
     arrays.out.shape = arrays.out.strides = data.shape;
     for (int other = 0; other < data.shape.rank(); ++other) {
       arrays.out.shape[other] = other == axis ? 1 : data.shape[other];
-      arrays.out.strides[other] = other == axis ? size_of(out.dtype) : out.strides[other - (other > axis ? 1 : 0)];
+      arrays.out.strides[other] =
+          other == axis ? size_of(out.dtype) : out.strides[other - (other > axis ? 1 : 0)];
     }
   }
   points.count(data.shape, axis);
   nodes.settle(data.shape, axis, stream);
   points.settle(data.shape, axis, stream);
   const Index count = data.shape.elements() / data.shape[axis];
-  const bool earns_table = nodes.is_shared() && points.is_listed() && count >= 256 &&
-                           data.shape[axis] + arrays.out.shape[axis] <= most_tabled &&
-                           data.shape.elements() + out.shape.elements() >= (data.device.is_cuda() ? 1 << 23 : 1 << 16);
+  const bool earns_table =
+      nodes.is_shared() && points.is_listed() && count >= 256 &&
+      data.shape[axis] + arrays.out.shape[axis] <= most_tabled &&
+      data.shape.elements() + out.shape.elements() >= (data.device.is_cuda() ? 1 << 23 : 1 << 16);
   if (earns_table) {
     refuse_capture(data.device, stream, "interp with points on the host");
     if (!nodes.is_listed()) nodes.view = copy_to({}, nodes.view, stream).view();
@@ -321,51 +361,63 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
     refuse_capture(data.device, stream, "interp that needs even nodes");
     const EvenMap map(nodes, points, axis, placing, options, data.device, stream);
     const ConstView samples = data.slice(axis, 0, map.length);
-    return points.is_shared() ? resample(samples, map.positions, arrays.out, map.options, {.axis = axis, .stream = stream})
-                              : lines::read_maps({samples, arrays.out, axis, map.positions}, map.options, nullptr, stream);
+    return points.is_shared() ? resample(samples, map.positions, arrays.out, map.options,
+                                         {.axis = axis, .stream = stream})
+                              : lines::read_maps({samples, arrays.out, axis, map.positions},
+                                                 map.options, nullptr, stream);
   }
-  if (placing.keys == Keys::twice && fits_float(nodes_.dtype) && !call_.period && !options.basis().picks) {
+  if (placing.keys == Keys::twice && fits_float(nodes_.dtype) && !call_.period &&
+      !options.basis().picks) {
     points.view = narrowed(points.view);
     if (fits_float(points.view.dtype)) placing.keys = Keys::single;
-    placing.has_single_nodes = options.boundary[0] == Boundary::fill || options.boundary[0] == Boundary::clamp;
+    placing.has_single_nodes =
+        options.boundary[0] == Boundary::fill || options.boundary[0] == Boundary::clamp;
   }
   if (earns_table) {
     arrays.at = points.view;
     arrays.nodes = nodes.view;
     const LinePass pass = pass_of(Task::read_nodes, arrays, options, placing);
-    return cached_table(pass, arrays, options, [&] { return lines::filter_among_nodes(pass, options); })
+    return cached_table(pass, arrays, options,
+                        [&] { return lines::filter_among_nodes(pass, options); })
         ->apply(data, arrays.out, {&axis, 1}, stream);
   }
   arrays = readable(arrays, nodes, points, stream);
   LinePass pass = pass_of(Task::read_nodes, arrays, options, placing);
   pass.are_checked = are_checked;
-  lines::run_parts(pass, options, out, [&](const LinePass& part) { backend_of(data.device).run(part, stream); });
+  lines::run_parts(pass, options, out,
+                   [&](const LinePass& part) { backend_of(data.device).run(part, stream); });
 }
 
 bool Interpolation::has_parts(Index length) const {
   // A wide window that wraps leaves out a repeated end, and so would count the samples otherwise.
-  return Coordinates{nodes_, "nodes"}.is_listed() && Coordinates{at_, "at"}.is_listed() && nodes_.shape[0] == length &&
-         !(call_.period && options_.basis().taps != 2);
+  return Coordinates{nodes_, "nodes"}.is_listed() && Coordinates{at_, "at"}.is_listed() &&
+         nodes_.shape[0] == length && !(call_.period && options_.basis().taps != 2);
 }
 
 Part Interpolation::part(const std::vector<Range>& outputs, DType data) const {
   const DefaultFloatMode float_mode;
   const Options options = interp_options(options_, call_);
   const Index length = nodes_.shape.elements();
-  if (!has_parts(length)) fail("only an interp with flat nodes and points on the host can be cut along its lines");
+  if (!has_parts(length))
+    fail("only an interp with flat nodes and points on the host can be cut along its lines");
   const Range range = outputs.at(0);
   if (range.begin < 0 || range.size() <= 0 || range.end > at_.shape[0])
-    fail("outputs ", range.begin, " up to ", range.end, " are not a part of the ", at_.shape[0], " points");
+    fail("outputs ", range.begin, " up to ", range.end, " are not a part of the ", at_.shape[0],
+         " points");
   const Coordinates nodes{nodes_, "nodes"};
   const Coordinates points{at_.slice(0, range.begin, range.end), "at"};
   const lines::Placing placing = placing_of(nodes_.dtype, at_.dtype, call_.period);
   check_order(nodes, placing, nullptr);
   if (needs_even_nodes(options, call_)) {
     const EvenMap map(nodes, points, call_.axis, placing, options, {}, nullptr);
-    return Resampler(map.positions, map.length, map.options).part({0, range.size()}, data, call_.axis);
+    return Resampler(map.positions, map.length, map.options)
+        .part({0, range.size()}, data, call_.axis);
   }
-  const lines::LineArrays arrays = outline_of(nodes_, points.view, length, range.size(), data, output_dtype(data));
-  const Separable table({lines::filter_among_nodes(pass_of(Task::read_nodes, arrays, options, placing), options)}, options);
+  const lines::LineArrays arrays =
+      outline_of(nodes_, points.view, length, range.size(), data, output_dtype(data));
+  const Separable table(
+      {lines::filter_among_nodes(pass_of(Task::read_nodes, arrays, options, placing), options)},
+      options);
   return part_of(table, options, data, call_.axis, {0, range.size()});
 }
 
@@ -377,12 +429,13 @@ Shape Rebinning::output_shape(const Shape& data) const {
   const int axis = axis_of(data, call_.axis);
   const Index count = Coordinates{edges_, "edges"}.count(data, axis);
   if (count != data[axis] + 1 && !(call_.period && count == data[axis])) {
-    fail("edges has ", count, " values for a line, but needs ", data[axis] + 1, ": one more than the cells along axis ",
-         axis, " of data (shape ", to_string(data), ")");
+    fail("edges has ", count, " values for a line, but needs ", data[axis] + 1,
+         ": one more than the cells along axis ", axis, " of data (shape ", to_string(data), ")");
   }
   Shape shape = data;
   shape[axis] = Coordinates{new_edges_, "new_edges"}.count(data, axis) - 1;
-  if (shape[axis] < 0) fail("new_edges is empty, but needs one value more than there are new cells");
+  if (shape[axis] < 0)
+    fail("new_edges is empty, but needs one value more than there are new cells");
   return shape;
 }
 
@@ -400,7 +453,8 @@ void Rebinning::operator()(const ConstView& data, const View& out, Stream stream
     for (Coordinates* given : {&edges, &wanted}) {
       if (given->view.device.is_cuda()) given->view = copy_to({}, given->view, stream).view();
     }
-    if (const auto table = table_over_cells(edges, wanted, data.shape[axis], data.dtype, out.dtype, options, call_))
+    if (const auto table = table_over_cells(edges, wanted, data.shape[axis], data.dtype, out.dtype,
+                                            options, call_))
       return table->apply(data, out, {&axis, 1}, stream);
   }
   const lines::Placing placing = placing_of(edges_.dtype, new_edges_.dtype, call_.period);
@@ -412,11 +466,13 @@ void Rebinning::operator()(const ConstView& data, const View& out, Stream stream
   lines::LineArrays arrays{data, out, axis, {}};
   arrays = readable(arrays, edges, wanted, stream);
   const View faults = are_checked ? View() : faults_of(arrays.nodes.value(), axis, placing, stream);
-  const View wanted_faults = are_wanted_checked ? View() : faults_of(arrays.at, axis, unbounded, stream);
+  const View wanted_faults =
+      are_wanted_checked ? View() : faults_of(arrays.at, axis, unbounded, stream);
   LinePass pass = pass_of(Task::rebin, arrays, options, placing);
   pass.node_faults = static_cast<char*>(faults.data);
   pass.at_faults = static_cast<const char*>(wanted_faults.data);
-  lines::run_parts(pass, options, out, [&](const LinePass& part) { rebin_lines(part, data.device, stream); });
+  lines::run_parts(pass, options, out,
+                   [&](const LinePass& part) { rebin_lines(part, data.device, stream); });
 }
 
 bool Rebinning::has_parts(Index length) const {
@@ -426,16 +482,19 @@ bool Rebinning::has_parts(Index length) const {
   const DType any = DType::complex128;
   Options options = rebin_options(options_, call_);
   options.dtype.reset();
-  return edges.is_listed() && wanted.is_listed() && is_tabled(edges, wanted) && edges_.shape[0] == length + 1 &&
+  return edges.is_listed() && wanted.is_listed() && is_tabled(edges, wanted) &&
+         edges_.shape[0] == length + 1 &&
          table_over_cells(edges, wanted, length, any, any, options, call_) != nullptr;
 }
 
 Part Rebinning::part(const std::vector<Range>& outputs, DType data) const {
   const DefaultFloatMode float_mode;
   const Index length = edges_.shape.elements() - 1;
-  if (!has_parts(length)) fail("only a rebin with a table of flat edges can be cut along its lines");
+  if (!has_parts(length))
+    fail("only a rebin with a table of flat edges can be cut along its lines");
   const Options options = rebin_options(options_, call_);
-  return part_of(*table_over_cells({edges_, "edges"}, {new_edges_, "new_edges"}, length, data, output_dtype(data), options, call_),
+  return part_of(*table_over_cells({edges_, "edges"}, {new_edges_, "new_edges"}, length, data,
+                                   output_dtype(data), options, call_),
                  options, data, call_.axis, outputs.at(0));
 }
 

@@ -16,7 +16,8 @@ void check_positions(const ConstView& positions, Stream stream) {
   if (is_complex(positions.dtype)) fail<TypeError>("positions is complex, but must be real");
   const int rank = positions.shape.rank();
   if (rank == 0 || (rank == 2 && positions.shape[0] == 0)) {
-    fail("positions has shape ", to_string(positions.shape), ", but must have one axis, or one or more rows");
+    fail("positions has shape ", to_string(positions.shape),
+         ", but must have one axis, or one or more rows");
   }
   check_input(positions, stream, "positions");
 }
@@ -34,7 +35,8 @@ ConstView rows_of(const ConstView& positions, Stream stream) {
   Dims maps;
   for (int axis = 0; axis < last; ++axis) {
     if (positions.shape[axis] == 0 || (positions.shape[axis] == 1 && maps.elements() > 1)) {
-      fail("positions has shape ", to_string(positions.shape), ", but a plan takes its maps in turn, ",
+      fail("positions has shape ", to_string(positions.shape),
+           ", but a plan takes its maps in turn, ",
            "and does not broadcast them; give a row for each line");
     }
     maps.add({positions.shape[axis], positions.strides[axis], 0});
@@ -91,8 +93,10 @@ AnyView as_rows(AnyView flat, Index lines) {
 /// A call's arrays, with flat ones seen as rows. Its first line takes the first of any `maps`.
 lines::LineArrays arrays_of(const ConstView& data, const View& out, int axis, Index line_elements,
                             const ConstView& maps = {}) {
-  const std::optional<Index> first = maps.shape.rank() == 2 ? std::optional<Index>(0) : std::nullopt;
-  if (data.shape.rank() != 1) return {data, out, normalize_axis(axis, data.shape.rank()), maps, {}, first};
+  const std::optional<Index> first =
+      maps.shape.rank() == 2 ? std::optional<Index>(0) : std::nullopt;
+  if (data.shape.rank() != 1)
+    return {data, out, normalize_axis(axis, data.shape.rank()), maps, {}, first};
   const Index lines = data.shape[0] / line_elements;
   return {as_rows(data, lines), as_rows(out, lines), 1, maps, {}, first};
 }
@@ -129,8 +133,8 @@ void cut(const AnyView& view, Index lines, std::vector<AnyView>& runs, int axis 
 }
 
 /// Resamples checked host arrays in a pipeline on `gpu`. Any `maps` are a row for each line.
-void resample_through_gpu(const Resampler& plan, const lines::LineArrays& arrays, Index first_line, Device gpu,
-                          const std::optional<ConstView>& maps = {}) {
+void resample_through_gpu(const Resampler& plan, const lines::LineArrays& arrays, Index first_line,
+                          Device gpu, const std::optional<ConstView>& maps = {}) {
   const ConstView& in = arrays.in;
   const View& out = arrays.out;
   const int axis = arrays.axis;
@@ -166,12 +170,14 @@ void resample_through_gpu(const Resampler& plan, const lines::LineArrays& arrays
 }
 
 ConstView view_of(const Rows& table) {
-  return {table.values.data(), table.parts == 2 ? DType::complex128 : DType::float64, {table.rows, table.columns}};
+  return {table.values.data(),
+          table.parts == 2 ? DType::complex128 : DType::float64,
+          {table.rows, table.columns}};
 }
 
 /// The same for a call with maps of its own, or with a mean that no one frame could find.
-void resample_through_gpu(const Resampler& plan, const LinePlan& state, const lines::LineArrays& arrays,
-                          const Call& call) {
+void resample_through_gpu(const Resampler& plan, const LinePlan& state,
+                          const lines::LineArrays& arrays, const Call& call) {
   const StepTables& tables = state.stages;
   Stages stages{.raw = tables.raw, .pad_to = tables.padded};
   if (tables.subtract.rows != 0) stages.subtract = view_of(tables.subtract);
@@ -185,14 +191,17 @@ void resample_through_gpu(const Resampler& plan, const LinePlan& state, const li
   ConstView maps = call.positions ? rows_for(arrays) : state.maps();
   if (overlap(maps, arrays.out)) maps = copy_to({}, maps).view();
   const bool go_with_frames = call.positions && maps.shape.rank() == 2 && maps.shape[0] == lines &&
-                              tables.subtract.rows <= 1 && tables.multiply.rows <= 1 && !maps.device.is_cuda();
+                              tables.subtract.rows <= 1 && tables.multiply.rows <= 1 &&
+                              !maps.device.is_cuda();
   if (go_with_frames && state.options.boundary.empty()) lines::check_reach(maps, tables.length);
-  resample_through_gpu({go_with_frames ? maps.slice(0, 0, 1) : maps, tables.length, state.options, stages},
-                       arrays, call.positions ? 0 : call.first_line, call.through.value(),
-                       go_with_frames ? std::optional(maps) : std::nullopt);
+  resample_through_gpu(
+      {go_with_frames ? maps.slice(0, 0, 1) : maps, tables.length, state.options, stages}, arrays,
+      call.positions ? 0 : call.first_line, call.through.value(),
+      go_with_frames ? std::optional(maps) : std::nullopt);
 }
 
-void check_own_maps(const ConstView& positions, const Shape& data, int axis, const LinePlan& plan, Stream stream) {
+void check_own_maps(const ConstView& positions, const Shape& data, int axis, const LinePlan& plan,
+                    Stream stream) {
   check_positions(positions, stream);
   const StepTables& stages = plan.stages;
   if (plan.options.method == Method::texture)
@@ -241,11 +250,13 @@ bool maps_keep_changing(const Options& options, Index length, Index outputs) {
 }
 
 /// Whether to look for a plan. Maps on a GPU are not waited for, but to check one that all share.
-bool looks_for_plan(const ConstView& positions, Index lines, const Options& options, Stream stream) {
+bool looks_for_plan(const ConstView& positions, Index lines, const Options& options,
+                    Stream stream) {
   const int rank = positions.shape.rank();
   if (rank > 2) return false;
   const Index maps = rank == 2 ? positions.shape[0] : 1;
-  const bool may_wait = maps == 1 && options.boundary.empty() && !backend_of(positions.device).is_capturing(stream);
+  const bool may_wait =
+      maps == 1 && options.boundary.empty() && !backend_of(positions.device).is_capturing(stream);
   return (may_wait || !positions.device.is_cuda()) && (maps == 1 || lines > maps) &&
          LinePlan::earn_table(maps, positions.shape[rank - 1], options, lines);
 }
@@ -279,9 +290,12 @@ Resampler::Resampler(const ConstView& positions, Index length, const Options& op
     like.subtract = {1, length};
     like.check(options);
   }
-  state_ = std::make_shared<const State>(maps, options, std::move(tables), stages.subtract_mean, stream);
+  state_ =
+      std::make_shared<const State>(maps, options, std::move(tables), stages.subtract_mean, stream);
   // A plan in the cache may never be called.
-  if (MemoryAccount::current() == nullptr && LinePlan::earn_table(maps.shape[0], maps.shape[1], options, 0)) table_bytes();
+  if (MemoryAccount::current() == nullptr &&
+      LinePlan::earn_table(maps.shape[0], maps.shape[1], options, 0))
+    table_bytes();
 }
 
 void Resampler::prepare(Device device) const {
@@ -324,7 +338,8 @@ DType Resampler::output_dtype(DType data) const {
 }
 
 Shape Resampler::output_shape(const Shape& data, int axis) const {
-  return shape_after(data, normalize_axis(axis, data.rank()), length(), line_elements(), state_->stages.padded);
+  return shape_after(data, normalize_axis(axis, data.rank()), length(), line_elements(),
+                     state_->stages.padded);
 }
 
 void Resampler::operator()(const ConstView& data, const View& out, const Call& call) const {
@@ -337,23 +352,27 @@ void Resampler::operator()(const ConstView& data, const View& out, const Call& c
   }
   require(device);
   if (call.positions)
-    check_own_maps(*call.positions, data.shape, normalize_axis(call.axis, data.shape.rank()), *state_, call.stream);
+    check_own_maps(*call.positions, data.shape, normalize_axis(call.axis, data.shape.rank()),
+                   *state_, call.stream);
   if (out.shape.elements() == 0) {
     if (call.positions && options().boundary.empty()) lines::check_reach(*call.positions, length());
     return;
   }
-  const lines::LineArrays arrays = arrays_of(data, out, call.axis, line_elements(), call.positions.value_or(ConstView()));
+  const lines::LineArrays arrays =
+      arrays_of(data, out, call.axis, line_elements(), call.positions.value_or(ConstView()));
   if (state_->stages.outputs == 0) {
     CopyPass zeros(out, out);
     zeros.in = nullptr;
     backend_of(out.device).copy(zeros, call.stream);
   } else if (device != data.device) {
-    call.positions || state_->subtracts_mean ? resample_through_gpu(*this, *state_, arrays, call)
-                                             : resample_through_gpu(*this, arrays, call.first_line, device);
+    call.positions || state_->subtracts_mean
+        ? resample_through_gpu(*this, *state_, arrays, call)
+        : resample_through_gpu(*this, arrays, call.first_line, device);
   } else if (call.positions) {
     state_->read_maps(arrays, call.stream);
   } else if (options().method == Method::texture) {
-    resample_by_texture(arrays.in, arrays.out, arrays.axis, state_->maps_on(device, call.stream), options(), call.stream);
+    resample_by_texture(arrays.in, arrays.out, arrays.axis, state_->maps_on(device, call.stream),
+                        options(), call.stream);
   } else {
     state_->apply(arrays.in, arrays.out, arrays.axis, call.first_line, call.stream);
   }
@@ -363,12 +382,15 @@ Array Resampler::sum_of_lines(const ConstView& data, const Call& call) const {
   const DefaultFloatMode float_mode;
   output_shape(data.shape, call.axis);
   check_input(data, call.stream, "data");
-  if (is_complex(data.dtype)) fail<TypeError>("data is ", name_of(data.dtype), ", but only real lines are summed");
-  if (data.shape.elements() == 0) return copy_to(data.device, std::vector<double>(length()), call.stream);
+  if (is_complex(data.dtype))
+    fail<TypeError>("data is ", name_of(data.dtype), ", but only real lines are summed");
+  if (data.shape.elements() == 0)
+    return copy_to(data.device, std::vector<double>(length()), call.stream);
   Array sums(DType::float64, {length()}, data.device);
   const bool is_flat = data.shape.rank() == 1;
   const ConstView rows = is_flat ? as_rows(data, data.shape[0] / line_elements()) : data;
-  lines::add_up_lines(lines::readable(rows, sums, call.stream, "data"), is_flat ? 1 : normalize_axis(call.axis, data.shape.rank()),
+  lines::add_up_lines(lines::readable(rows, sums, call.stream, "data"),
+                      is_flat ? 1 : normalize_axis(call.axis, data.shape.rank()),
                       state_->stages.raw, sums, 1, call.stream);
   return sums;
 }
@@ -419,7 +441,8 @@ void Remapping::operator()(const ConstView& data, const View& out, Stream stream
   bool is_checked = false;
   if (needs_plan || looks_for_plan(positions_, count, options_, stream)) {
     const Resampler plan = find_plan(data, positions_, options_, lines, is_checked);
-    const bool is_passing = is_checked && (maps_keep_changing(options_, length, outputs) || (count < 4 && outputs > 4096));
+    const bool is_passing = is_checked && (maps_keep_changing(options_, length, outputs) ||
+                                           (count < 4 && outputs > 4096));
     if (!is_passing || needs_plan || goes_through) return plan(data, out, call);
   }
   check_arrays(data, out, shape, stream);
@@ -430,8 +453,10 @@ void Remapping::operator()(const ConstView& data, const View& out, Stream stream
   arrays.is_checked = is_checked;
   if (!goes_through) return lines::read_maps(arrays, options_, nullptr, stream);
   const ConstView maps = rows_for(arrays);
-  if (maps.shape.rank() == 1 || maps.shape[0] != count) return Resampler(maps, length, options_)(data, out, call);
-  Resampler(maps.slice(0, 0, 1), length, options_)(data, out, {lines.axis, stream, 0, lines.through, maps});
+  if (maps.shape.rank() == 1 || maps.shape[0] != count)
+    return Resampler(maps, length, options_)(data, out, call);
+  Resampler(maps.slice(0, 0, 1), length, options_)(data, out,
+                                                   {lines.axis, stream, 0, lines.through, maps});
 }
 
 void resample(const ConstView& data, const ConstView& positions, const View& out,

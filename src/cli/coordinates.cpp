@@ -18,8 +18,10 @@ Array Coordinates::as_map() const {
 ConstView Coordinates::for_lines_of(const Shape& data, int axis) const {
   const int rank = shape().rank();
   if (rank != 2) return stored_.view;
-  const bool has_line_for_each = data.rank() == 2 && shape()[1 - axis] == data[1 - axis] && data[1 - axis] > 1;
-  const bool may_be_list = std::min(shape()[0], shape()[1]) == 1 || (stored_.format != io::Format::npy && shape()[1] == 2);
+  const bool has_line_for_each =
+      data.rank() == 2 && shape()[1 - axis] == data[1 - axis] && data[1 - axis] > 1;
+  const bool may_be_list = std::min(shape()[0], shape()[1]) == 1 ||
+                           (stored_.format != io::Format::npy && shape()[1] == 2);
   return has_line_for_each || !may_be_list ? stored_.view : io::map_in(path_, stored_);
 }
 

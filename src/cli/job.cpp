@@ -143,7 +143,8 @@ void make_lines_apart(Job& job, Device device, io::Descriptor scratch, const io:
   const Shape shape = job.shape();
   const DType dtype = job.conversion.result;
   const Strides strides = dense_strides(shape, size_of(dtype));
-  const double line_bytes = job.cost_of(io::whole_box(shape)) * static_cast<double>(shape[axis]) / static_cast<double>(shape.elements());
+  const double line_bytes = job.cost_of(io::whole_box(shape)) * static_cast<double>(shape[axis]) /
+                            static_cast<double>(shape.elements());
   Progress progress(job.bytes());
   Array room;
   Array made;
@@ -156,16 +157,24 @@ void make_lines_apart(Job& job, Device device, io::Descriptor scratch, const io:
     for (int other = 0; other < shape.rank(); ++other) start += box[other].begin * strides[other];
     const Index row_bytes = made.bytes() / shape[axis];
     for (Index row = 0; row < shape[axis]; ++row) {
-      if (lseek(scratch.get(), start + row * strides[axis], SEEK_SET) < 0) io::fail_with_errno(path, "write");
-      io::write_all(scratch.get(), {static_cast<const char*>(made.data()) + row * row_bytes, static_cast<std::size_t>(row_bytes)}, path);
+      if (lseek(scratch.get(), start + row * strides[axis], SEEK_SET) < 0)
+        io::fail_with_errno(path, "write");
+      io::write_all(scratch.get(),
+                    {static_cast<const char*>(made.data()) + row * row_bytes,
+                     static_cast<std::size_t>(row_bytes)},
+                    path);
     }
-    progress.show(static_cast<double>(done += made.shape().elements()) / static_cast<double>(shape.elements()));
+    progress.show(static_cast<double>(done += made.shape().elements()) /
+                  static_cast<double>(shape.elements()));
   });
   const auto file = std::make_shared<const io::MappedFile>(path, std::move(scratch));
-  job.conversion.source = {.view = {static_cast<const void*>(file->bytes().data()), dtype, shape}, .file = file};
+  job.conversion.source = {.view = {static_cast<const void*>(file->bytes().data()), dtype, shape},
+                           .file = file};
   job.conversion.decodes = false;
   job.work = {shape.rank(), [](const io::Box& box) {
-                return Piece{box, [](const ConstView& in, const View& out, Device /*device*/) { copy(in, out); }};
+                return Piece{box, [](const ConstView& in, const View& out, Device /*device*/) {
+                               copy(in, out);
+                             }};
               }};
 }
 
@@ -180,7 +189,8 @@ Device stream(Job& job, const FileArguments& given, Outputs& outputs,
   if (job.work.survey) job.work.survey(conversion.source);
   if (job.has_lines_apart()) {
     if (conversion.source.decode)
-      job.conversion.source = io::unpacked(conversion.source, [&] { return outputs.scratch(); }, given.out);
+      job.conversion.source =
+          io::unpacked(conversion.source, [&] { return outputs.scratch(); }, given.out);
     make_lines_apart(job, device, outputs.scratch(), given.out);
   }
   const io::Cutter cutter(job.shape(), job.work.cuttable,
@@ -273,7 +283,8 @@ decltype(Piece::run) on_device(std::function<void(const ConstView& in, const Vie
   };
 }
 
-void for_each_run_of_lines(const Shape& shape, int axis, double line_bytes, const std::function<void(const io::Box&)>& use) {
+void for_each_run_of_lines(const Shape& shape, int axis, double line_bytes,
+                           const std::function<void(const io::Box&)>& use) {
   Shape lines = shape;
   lines[axis] = 1;
   const io::Cutter cutter(lines, lines.rank(), [&](const io::Box& box) {

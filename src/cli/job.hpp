@@ -53,7 +53,8 @@ inline Work in_whole_lines(int axis, decltype(Work::piece) piece) {
 
 /// Calls `use` with boxes of whole lines along `axis` that cover `shape`, in the order of the
 /// lines. A line takes `line_bytes` to work on.
-void for_each_run_of_lines(const Shape& shape, int axis, double line_bytes, const std::function<void(const io::Box&)>& use);
+void for_each_run_of_lines(const Shape& shape, int axis, double line_bytes,
+                           const std::function<void(const io::Box&)>& use);
 
 /// The work of an operation at points on an array of `shape`: all at once, and in tiles.
 Work all_at_once(const Shape& shape,

@@ -46,7 +46,8 @@ struct Tables {
     constexpr Index fewest = 65;
     const Shape maps = positions ? positions->shape() : Shape();
     const bool has_rows = background.shape().rank() == 2 || factors.shape().rank() == 2;
-    return maps.rank() > 2 || (maps.rank() == 2 && maps[0] == lines && lines >= fewest && maps[1] > 2 && first_line % lines == 0 && !has_rows);
+    return maps.rank() > 2 || (maps.rank() == 2 && maps[0] == lines && lines >= fewest &&
+                               maps[1] > 2 && first_line % lines == 0 && !has_rows);
   }
 };
 
@@ -95,42 +96,55 @@ struct Recipe {
     const Resampler summing = plan(options);
     const Shape& shape = source.view.shape;
     std::vector<double> mean(length);
-    for_each_run_of_lines(shape, axis, static_cast<double>(shape[axis] * size_of(source.view.dtype)), [&](const io::Box& box) {
-      const Array sums = summing.sum_of_lines(io::Block(source, box).view(), {.axis = axis});
-      std::ranges::transform(mean, sums.values<double>(), mean.begin(), std::plus());
-    });
-    for (double& sum : mean) sum /= static_cast<double>(std::max<Index>(shape.elements() / shape[axis], 1));
+    for_each_run_of_lines(
+        shape, axis, static_cast<double>(shape[axis] * size_of(source.view.dtype)),
+        [&](const io::Box& box) {
+          const Array sums = summing.sum_of_lines(io::Block(source, box).view(), {.axis = axis});
+          std::ranges::transform(mean, sums.values<double>(), mean.begin(), std::plus());
+        });
+    for (double& sum : mean)
+      sum /= static_cast<double>(std::max<Index>(shape.elements() / shape[axis], 1));
     return {map, length, options, {stages.raw, mean, stages.multiply, stages.pad_to}};
   }
 };
 
-void read_own_maps(const Resampler& plan, const Coordinates& maps, const io::Box& box, const ConstView& in, const View& out, Call call) try {
+void read_own_maps(const Resampler& plan, const Coordinates& maps, const io::Box& box,
+                   const ConstView& in, const View& out, Call call) try {
   const Index lines = in.shape.elements() / in.shape[call.axis];
-  call.positions = maps.shape().rank() > 2 ? maps.read_lines(box, call.axis)
-                                           : maps.read({{call.first_line, call.first_line + lines}, {0, maps.shape()[1]}});
+  call.positions =
+      maps.shape().rank() > 2
+          ? maps.read_lines(box, call.axis)
+          : maps.read({{call.first_line, call.first_line + lines}, {0, maps.shape()[1]}});
   plan(in, out, call);
 } catch (const ValueError& error) {
-  throw FileError(maps.path(), concat("in the maps from line ", call.first_line, " on, ", error.what()));
+  throw FileError(maps.path(),
+                  concat("in the maps from line ", call.first_line, " on, ", error.what()));
 }
 
-Work work_of(const Recipe& recipe, const Resampler& made, const Shape& data, DType dtype, int axis, Index first_of_all) {
+Work work_of(const Recipe& recipe, const Resampler& made, const Shape& data, DType dtype, int axis,
+             Index first_of_all) {
   const auto plan = std::make_shared<Resampler>(made);
   const Shape shape = made.output_shape(data, axis);
   const auto piece = [=, own_maps = recipe.own_maps](io::Box box) {
-    if (box[axis].size() != shape[axis]) return piece_of(plan->part(box[axis], dtype, axis), {axis}, box);
+    if (box[axis].size() != shape[axis])
+      return piece_of(plan->part(box[axis], dtype, axis), {axis}, box);
     Index first_line = 0;
     for (int other = 0; other < shape.rank(); ++other)
       first_line = other == axis ? first_line : first_line * shape[other] + box[other].begin;
     box[axis] = {0, data[axis]};
     return Piece{box, [=](const ConstView& in, const View& out, Device device) {
                    if (own_maps != nullptr)
-                     return read_own_maps(*plan, *own_maps, box, in, out, {axis, nullptr, first_line, device});
+                     return read_own_maps(*plan, *own_maps, box, in, out,
+                                          {axis, nullptr, first_line, device});
                    (*plan)(in, out, {axis, nullptr, first_of_all + first_line, device});
                  }};
   };
-  Work work = made.has_parts() && recipe.own_maps == nullptr ? Work{shape.rank(), piece} : in_whole_lines(axis, piece);
+  Work work = made.has_parts() && recipe.own_maps == nullptr ? Work{shape.rank(), piece}
+                                                             : in_whole_lines(axis, piece);
   if (recipe.stages.subtract_mean)
-    work.survey = [=](const io::Stored& source) { *plan = recipe.plan_for(source, axis, made.options()); };
+    work.survey = [=](const io::Stored& source) {
+      *plan = recipe.plan_for(source, axis, made.options());
+    };
   return work;
 }
 
@@ -150,7 +164,10 @@ Task task_for(const Arguments& given, const Tables& tables, io::Stored& input) {
   if (tables.has_own_maps(data.shape.elements() / line_elements, given.first_line)) {
     recipe.own_maps = &tables.positions.value();
     const Shape& maps = recipe.own_maps->shape();
-    const Index outputs = maps.rank() == 2 ? maps[1] : Remapping(ConstView(nullptr, DType::float32, maps), {}, {axis}).output_shape(data.shape)[axis];
+    const Index outputs = maps.rank() == 2
+                              ? maps[1]
+                              : Remapping(ConstView(nullptr, DType::float32, maps), {}, {axis})
+                                    .output_shape(data.shape)[axis];
     recipe.map = std::vector<double>(outputs);
   } else {
     recipe.map = make_map(given, tables, length).view();
@@ -165,18 +182,25 @@ Task task_for(const Arguments& given, const Tables& tables, io::Stored& input) {
   }
   const Shape shape = plan.output_shape(data.shape, axis);
   const bool regroups = raw.packing != Packing::none || raw.channels > 1;
-  const bool alters = regroups || raw.shift != 0 || raw.mask || raw.is_signed || recipe.stages.subtract || recipe.stages.subtract_mean || recipe.stages.multiply;
-  const auto prepare = [plan, axis, &given, kept = std::make_shared<const Recipe>(recipe), sizes = data.shape](const Options& options, DType dtype) {
+  const bool alters = regroups || raw.shift != 0 || raw.mask || raw.is_signed ||
+                      recipe.stages.subtract || recipe.stages.subtract_mean ||
+                      recipe.stages.multiply;
+  const auto prepare = [plan, axis, &given, kept = std::make_shared<const Recipe>(recipe),
+                        sizes = data.shape](const Options& options, DType dtype) {
     const bool is_as_given =
         options.nodata == given.options.nodata && options.dtype == given.options.dtype;
-    return work_of(*kept, is_as_given ? plan : kept->plan(options), sizes, dtype, axis, given.first_line);
+    return work_of(*kept, is_as_given ? plan : kept->plan(options), sizes, dtype, axis,
+                   given.first_line);
   };
-  return {{.map = {{axis}, shape, regroups || recipe.own_maps != nullptr ? std::nullopt : line_through(recipe.map)},
-           .names_axes = !given.axis.empty(),
-           .altered_dtype = alters ? std::optional(plan.output_dtype(data.dtype)) : std::nullopt},
-          static_cast<double>(shape.elements()) * taps_in_table(given.options),
-          prepare,
-          is_flat};
+  return {
+      {.map = {{axis},
+               shape,
+               regroups || recipe.own_maps != nullptr ? std::nullopt : line_through(recipe.map)},
+       .names_axes = !given.axis.empty(),
+       .altered_dtype = alters ? std::optional(plan.output_dtype(data.dtype)) : std::nullopt},
+      static_cast<double>(shape.elements()) * taps_in_table(given.options),
+      prepare,
+      is_flat};
 }
 
 void run(const Arguments& given) {
@@ -213,7 +237,8 @@ void add_stage_options(Command& command, Arguments& given) {
                  });
 
   command.heading("Before and after");
-  command.option("--subtract", "FILE", "A background with a value for each sample, or mean for the mean line",
+  command.option("--subtract", "FILE",
+                 "A background with a value for each sample, or mean for the mean line",
                  [&](const auto& text) {
                    given.stages.subtract_mean = text == "mean";
                    given.subtract = text == "mean" ? "" : text;
@@ -237,9 +262,10 @@ void add_resample(Command& program) {
                   [arguments] { run(*arguments); });
 
   command.heading("The map (one of the first four)");
-  command.option("--positions", "FILE",
-                 "Where to read, with sample i at i; P rows are P maps in turn, or one for each line",
-                 [&](const auto& text) { given.positions = text; });
+  command.option(
+      "--positions", "FILE",
+      "Where to read, with sample i at i; P rows are P maps in turn, or one for each line",
+      [&](const auto& text) { given.positions = text; });
   command.option("--coordinates", "FILE",
                  "Where each sample lies; outputs take even steps between the ends",
                  [&](const auto& text) { given.coordinates = text; });

@@ -37,10 +37,13 @@ bool read_cells(const Job& job) {
 }
 
 constexpr Route<Job, bool> routes[] = {
-    {"cuda/own/cells", [](const Job& job) { return job.pass.task == lines::Task::rebin; }, read_cells},
-    {"cuda/own/tiles", [](const Job& job) { return job.pass.suits_tiles() && job.pass.has_plain_marks; },
+    {"cuda/own/cells", [](const Job& job) { return job.pass.task == lines::Task::rebin; },
+     read_cells},
+    {"cuda/own/tiles",
+     [](const Job& job) { return job.pass.suits_tiles() && job.pass.has_plain_marks; },
      read_lines<true>},
-    {"cuda/own/general", [](const Job& job) { return job.pass.task != lines::Task::rebin; }, read_lines<false>},
+    {"cuda/own/general", [](const Job& job) { return job.pass.task != lines::Task::rebin; },
+     read_lines<false>},
 };
 
 }  // namespace

@@ -124,12 +124,11 @@ ConstView io::map_in(const std::string& path, const Stored& table) {
   }
   throw FileError(
       path,
-      concat("holds a ", to_string(map.shape),
-             " table, but a map is one row, one column, or a column after one of row numbers; "
-             "several maps take a row each",
-             table.format == Format::npy
-                 ? ""
-                 : concat(". To choose a column, write ", path, ":1")));
+      concat(
+          "holds a ", to_string(map.shape),
+          " table, but a map is one row, one column, or a column after one of row numbers; "
+          "several maps take a row each",
+          table.format == Format::npy ? "" : concat(". To choose a column, write ", path, ":1")));
 }
 
 Array read_map(const std::string& path) {

@@ -85,10 +85,10 @@ class CellWalk {
   /// Writes `output`, whose cell lies between `from` and `to`.
   GRIDLERP_HD void write(Index output, Key from, Key to) {
     char* const out = pass_.out + line_.out + output * pass_.results.stride;
-    if (!ends_.is_valid) return store_narrowed(pass_.results.dtype, not_a_number(), pass_.fill, out);
+    if (!ends_.is_valid)
+      return store_narrowed(pass_.results.dtype, not_a_number(), pass_.fill, out);
     const Mass mass = mass_between(from, to);
-    if (mass.valid + mass.missing == 0)
-      return store_fill(pass_.results.dtype, pass_.fill, out);
+    if (mass.valid + mass.missing == 0) return store_fill(pass_.results.dtype, pass_.fill, out);
     const double mean = mass.integral / mass.valid + 0.0;
     if (!pass_.nodata.is_given) return store_narrowed(pass_.results.dtype, mean, pass_.fill, out);
     // Rounding must not decide a share that is just enough.
@@ -121,7 +121,8 @@ class CellWalk {
       const bool ends_turn = turns > 0 && piece < 2;
       const Key start = piece == 0 ? low : ends_.low;
       MassTotal<Work> part;
-      walk(start < ends_.high ? start : ends_.high, ends_turn || high > ends_.high ? ends_.high : high, part);
+      walk(start < ends_.high ? start : ends_.high,
+           ends_turn || high > ends_.high ? ends_.high : high, part);
       if (closes && (ends_turn || high > ends_.high)) {
         const double begin = std::fmax(gap_between(ends_.high, start), 0.0);
         const double end = ends_turn ? opening : gap_between(ends_.high, high);

@@ -39,20 +39,23 @@ LinePlan::LinePlan(const ConstView& maps, Options chosen, StepTables tables, boo
       copied_->set(stream);
     }
   }
-  MemoryAccount::charge(heap_bytes(sizeof(LinePlan)) + heap_bytes_of(positions_) + own_maps_.bytes());
+  MemoryAccount::charge(heap_bytes(sizeof(LinePlan)) + heap_bytes_of(positions_) +
+                        own_maps_.bytes());
   if (!options.boundary.empty() || copied_) return;
   lines::check_reach(stages.maps == 1 ? ConstView(positions_) : this->maps(), stages.length);
 }
 
 bool LinePlan::earn_table(Index maps, Index outputs, const Options& options, Index lines) {
-  const Index taps = options.basis().is_prefiltered ? lines::most_taps<float> : options.basis().taps;
-  return maps <= most_tabled_maps &&
-         (lines >= lines_that_earn * maps || (maps <= few_maps && maps * outputs * taps <= small_table));
+  const Index taps =
+      options.basis().is_prefiltered ? lines::most_taps<float> : options.basis().taps;
+  return maps <= most_tabled_maps && (lines >= lines_that_earn * maps ||
+                                      (maps <= few_maps && maps * outputs * taps <= small_table));
 }
 
 bool LinePlan::uses_table(Index lines) const {
   // The fused kernels neither move bits nor skip missing samples.
-  const bool has_kernel = stages.is_plain() || stages.changes_values() || !(options.nodata || options.basis().picks);
+  const bool has_kernel =
+      stages.is_plain() || stages.changes_values() || !(options.nodata || options.basis().picks);
   return may_have_table() && has_kernel && earn_table(stages.maps, stages.outputs, options, lines);
 }
 
@@ -60,7 +63,8 @@ const Separable& LinePlan::whole(bool in_double) const {
   in_double = in_double || lines::rule_needs_double(options, Boundary::clamp, stages.length);
   return *whole_.get(in_double ? 1 : 0, [&] {
     return std::make_unique<const Separable>(
-        std::vector{lines::filter_at(positions_, stages.maps, stages.length, options, in_double)}, options);
+        std::vector{lines::filter_at(positions_, stages.maps, stages.length, options, in_double)},
+        options);
   });
 }
 
@@ -80,13 +84,15 @@ const Separable& LinePlan::of_map(Index map, bool in_double) const {
 }
 
 std::array<const void*, 2> LinePlan::steps_on(Device device, bool in_double) const {
-  const auto& [background, factors] = uploads_.get(2 * number_of(device) + (in_double ? 1 : 0), [&] {
-    const auto send = [&](const Rows& table) {
-      return in_double ? upload(device, table.values)
-                       : upload(device, std::vector<float>(table.values.begin(), table.values.end()));
-    };
-    return std::array{send(stages.subtract), send(stages.multiply)};
-  });
+  const auto& [background, factors] =
+      uploads_.get(2 * number_of(device) + (in_double ? 1 : 0), [&] {
+        const auto send = [&](const Rows& table) {
+          return in_double
+                     ? upload(device, table.values)
+                     : upload(device, std::vector<float>(table.values.begin(), table.values.end()));
+        };
+        return std::array{send(stages.subtract), send(stages.multiply)};
+      });
   return {background.data(), factors.data()};
 }
 
@@ -136,7 +142,8 @@ void LinePlan::check_types(DType in, DType out) const {
 void LinePlan::apply(const ConstView& in, const View& out, int axis, Index first_line,
                      Stream stream) const {
   if (!uses_table(in.shape.elements() / in.shape[axis]))
-    return read_maps({in, out, axis, maps_on(in.device, stream), std::nullopt, first_line, true}, stream);
+    return read_maps({in, out, axis, maps_on(in.device, stream), std::nullopt, first_line, true},
+                     stream);
   if (stages.is_plain())
     return whole(types_need_double(in.dtype, out.dtype)).apply(in, out, {&axis, 1}, stream);
   if (overlap(in, out)) {
@@ -152,8 +159,9 @@ void LinePlan::apply(const ConstView& in, const View& out, int axis, Index first
 }
 
 void LinePlan::read_maps(const lines::LineArrays& arrays, Stream stream) const {
-  const lines::CallSteps steps{stages, [&](bool in_double) { return steps_on(arrays.in.device, in_double); },
-                               subtracts_mean};
+  const lines::CallSteps steps{
+      stages, [&](bool in_double) { return steps_on(arrays.in.device, in_double); },
+      subtracts_mean};
   lines::read_maps(arrays, options, &steps, stream);
 }
 
@@ -168,11 +176,11 @@ Schedule LinePlan::plan_fused(const ConstView& in, const View& out, int axis,
   using Steps = decltype(FusedPass::steps);
   const auto steps_in = [&]<class Work>(Work /*sum*/) {
     const auto [background, factors] = steps_on(in.device, in_double);
-    return Steps(StepsView<Work>(stages, lines.in_type, first_line, static_cast<const Work*>(background),
+    return Steps(StepsView<Work>(stages, lines.in_type, first_line,
+                                 static_cast<const Work*>(background),
                                  static_cast<const Work*>(factors)));
   };
-  FusedPass pass{lines, in_double ? steps_in(0.0) : steps_in(0.0F),
-                 weights.for_samples(in.dtype),
+  FusedPass pass{lines, in_double ? steps_in(0.0) : steps_in(0.0F), weights.for_samples(in.dtype),
                  [this, is_long, samples = in.dtype](Index map) -> const Weights& {
                    return of_map(map, is_long).filters()[0].summed->for_samples(samples);
                  }};

@@ -10,7 +10,8 @@ namespace gridlerp {
 class LinePlan {
  public:
   /// `maps` has a row for each. It is copied after `stream`.
-  LinePlan(const ConstView& maps, Options chosen, StepTables tables, bool takes_mean, Stream stream);
+  LinePlan(const ConstView& maps, Options chosen, StepTables tables, bool takes_mean,
+           Stream stream);
 
   const Options options;
   const StepTables stages;

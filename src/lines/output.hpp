@@ -78,7 +78,7 @@ struct Place {
 
 template <class Work, class Key>
 GRIDLERP_HD_COLD Place<Work> place_among_nodes(const LinePass& pass, const LineOffsets& line,
-                                          Index output) {
+                                               Index output) {
   const Ends<Key> ends = pass.ends_of<Key>(line);
   if (!ends.is_valid) return {{Spot<Work, Index>::none}, {Spot<Work, Index>::none}};
   Key point = pass.points.key<Key>(pass.points_of(line), output, pass.placing.bias);
@@ -89,7 +89,8 @@ GRIDLERP_HD_COLD Place<Work> place_among_nodes(const LinePass& pass, const LineO
   const auto spot = [&](bool picks) {
     if (!ends.holds(point))
       return spot_outside<Work, Index>(point, from, to, ends, pass.placing, pass.rule, picks);
-    return pass.node_count == 1 ? Spot<Work, Index>() : spot_between<Work>(point, cell, from, to, picks);
+    return pass.node_count == 1 ? Spot<Work, Index>()
+                                : spot_between<Work>(point, cell, from, to, picks);
   };
   Place<Work> place{spot(pass.rule.basis.picks), {}};
   if (pass.nodata.is_given) place.nearest = spot(true);
@@ -101,9 +102,9 @@ template <class Work, class Key>
 GRIDLERP_HD Place<Work> place_of(const LinePass& pass, const LineOffsets& line, Index output) {
   if constexpr (std::is_void_v<Key>) {
     const auto position = pass.points.key<double>(pass.points_of(line), output);
-    const Place<Work> place{any_spot_of<Work>(position, pass.rule, pass.rule.basis.picks),
-                            pass.nodata.is_given ? any_spot_of<Work>(position, pass.rule, true)
-                                                 : Spot<Work, Index>()};
+    const Place<Work> place{
+        any_spot_of<Work>(position, pass.rule, pass.rule.basis.picks),
+        pass.nodata.is_given ? any_spot_of<Work>(position, pass.rule, true) : Spot<Work, Index>()};
 #if !defined(__CUDA_ARCH__)
     if (pass.has_strayed != nullptr && !place.spot.reads() && position == position)
       __atomic_store_n(pass.has_strayed, true, __ATOMIC_RELAXED);
@@ -141,10 +142,10 @@ GRIDLERP_HD void store_sum(const LinePass& pass, const LineOffsets& line, Index 
 GRIDLERP_HD void store_mean(const LinePass& pass, char* to, bool has_value, double mean) {
   const Nodata& nodata = pass.nodata;
   if (!has_value)
-    return store_fill(pass.results.dtype, pass.part == 0 ? nodata.result.real : nodata.result.imaginary, to);
+    return store_fill(pass.results.dtype,
+                      pass.part == 0 ? nodata.result.real : nodata.result.imaginary, to);
   store_narrowed(pass.results.dtype, mean, pass.fill, to);
-  if (pass.may_collide(mean))
-    nodata.keep_valid(to - pass.part * size_of(pass.results.dtype), mean);
+  if (pass.may_collide(mean)) nodata.keep_valid(to - pass.part * size_of(pass.results.dtype), mean);
 }
 
 /// Any output, for all the lines that have the same coordinates. With missing samples it does what
@@ -179,8 +180,8 @@ class Output {
     const bool is_spoiled = pass.task != Task::locate && add_up(pass, sample, sum);
     char* const to = pass.out + line.out + output * pass.results.stride;
     const bool can_be_missing = pass.nodata.is_given && spot.cell != spot.none;
-    if (can_be_missing && (is_spoiled || (Capacity > 16 && widening_of(pass) != 0 && is_box_spoiled(pass, line))))
-    {
+    if (can_be_missing &&
+        (is_spoiled || (Capacity > 16 && widening_of(pass) != 0 && is_box_spoiled(pass, line)))) {
       const ValidMean mean = mean_by(pass, line, false);
       return store_mean(pass, to, mean.has_value, mean.value());
     }
@@ -191,7 +192,8 @@ class Output {
       store_sum(pass, line, output, sum);
     }
     if (can_be_missing && pass.may_collide(sum))
-      pass.nodata.keep_valid(to - pass.part * size_of(pass.results.dtype), mean_by(pass, line, true).value());
+      pass.nodata.keep_valid(to - pass.part * size_of(pass.results.dtype),
+                             mean_by(pass, line, true).value());
   }
 
  private:
@@ -218,7 +220,8 @@ class Output {
     }
     bool is_spoiled = false;
     GRIDLERP_NO_UNROLL
-    for (Index at = cell - rule.radius(); at <= cell + rule.radius() + (is_on_sample ? 0 : 1); ++at) {
+    for (Index at = cell - rule.radius(); at <= cell + rule.radius() + (is_on_sample ? 0 : 1);
+         ++at) {
       boundaries::extend(at, rule.length, rule.boundary, [&](Index sample, double /*factor*/) {
         const bool is_fill = sample == boundaries::fill_sample;
         const Work value = is_fill ? 0 : pass.sample<Work>(line, sample);
@@ -229,7 +232,8 @@ class Output {
   }
 
   /// Over the taps of the pass's own method, or else of `linear`.
-  GRIDLERP_HD_COLD ValidMean mean_by(const LinePass& pass, const LineOffsets& line, bool is_own) const {
+  GRIDLERP_HD_COLD ValidMean mean_by(const LinePass& pass, const LineOffsets& line,
+                                     bool is_own) const {
     Rule rule = pass.rule;
     is_own = is_own && rule.basis.taps > 2;
     rule.pairs = false;
@@ -243,8 +247,9 @@ class Output {
       const bool is_fill = tap == taps;
       const double weight = is_own ? window_.weight(tap, taps) : two.weight(tap, taps);
       if (weight == 0) continue;
-      const Index sample = is_fill ? boundaries::fill_sample
-                                   : boundaries::wrap((is_own ? window_.first : two.first) + tap, rule.length);
+      const Index sample =
+          is_fill ? boundaries::fill_sample
+                  : boundaries::wrap((is_own ? window_.first : two.first) + tap, rule.length);
       const double value = is_fill ? pass.fill.value : pass.sample<Work>(line, sample);
       if (is_fill ? pass.nodata.fill_is_missing : value != value) {
         mean.add_missing();

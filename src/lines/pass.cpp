@@ -160,8 +160,7 @@ void LinePass::settle_results(const Options& options, DType in_type, DType out_t
   colliding = is_last_part ? nodata.colliding_sums() : Interval();
   const Fill& result = part == 0 ? nodata.result.real : nodata.result.imaginary;
   missing = load_widened<double>(results.dtype, reinterpret_cast<const char*>(&result.bits), false);
-  const bool fill_collides =
-!nodata.fill_is_missing && may_collide(fill.value);
+  const bool fill_collides = !nodata.fill_is_missing && may_collide(fill.value);
   is_exotic = is_exotic || fill_collides || !comes_out_as(missing, result, fill, results.dtype);
 }
 
@@ -191,7 +190,8 @@ LinePass LinePass::order_check(char* faults) const {
 
 Index LinePass::node_lines() const {
   Index count = 1;
-  for (const auto& [extent, step] : std::span(axes, rank)) count *= step.node_number != 0 ? extent : 1;
+  for (const auto& [extent, step] : std::span(axes, rank))
+    count *= step.node_number != 0 ? extent : 1;
   return count;
 }
 

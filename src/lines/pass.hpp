@@ -51,8 +51,8 @@ struct Samples : Elements {
   GRIDLERP_HD Work read(const char* line, Index index) const {
     Work value = 0;
     visit<Work>([&]<class In>(In /*in*/) {
-      value = decoder.read<Work, In>(line, index * decoder.step + decoder.offset, stride,
-                                     byte_swapped);
+      value =
+          decoder.read<Work, In>(line, index * decoder.step + decoder.offset, stride, byte_swapped);
     });
     return value;
   }
@@ -265,7 +265,8 @@ struct LinePass {
       for (Index left = node_count - 1; left > 1; left -= left / 2) {
         const T stored = load<T>(nodes + line.nodes + (cell + left / 2) * node_elements.stride,
                                  node_elements.byte_swapped);
-        const bool goes_on = lines::is_passed(lines::key_of<Key>(stored, placing.bias), point, falls);
+        const bool goes_on =
+            lines::is_passed(lines::key_of<Key>(stored, placing.bias), point, falls);
         cell += goes_on ? left / 2 : 0;
       }
     });
@@ -274,7 +275,8 @@ struct LinePass {
 
   template <class Work>
   GRIDLERP_HD bool may_collide(Work sum) const {
-    return sum >= static_cast<Work>(colliding.lowest) && sum <= static_cast<Work>(colliding.highest);
+    return sum >= static_cast<Work>(colliding.lowest) &&
+           sum <= static_cast<Work>(colliding.highest);
   }
 
   /// As it is summed. It is NaN if it is missing.

@@ -31,8 +31,12 @@ ConstView moved_to(Device device, const ConstView& view, Stream stream, std::str
 [[noreturn]] void refuse_reach(const ConstView& positions, Index length) {
   const Array dense = copy_to({}, positions);
   const Elements elements{dense.dtype(), false, size_of(dense.dtype())};
-  const auto at = [&](Index j) { return elements.key<double>(static_cast<const char*>(dense.data()), j); };
-  const auto excess_at = [&](Index j) { return std::max(-at(j), at(j) - static_cast<double>(length - 1)); };
+  const auto at = [&](Index j) {
+    return elements.key<double>(static_cast<const char*>(dense.data()), j);
+  };
+  const auto excess_at = [&](Index j) {
+    return std::max(-at(j), at(j) - static_cast<double>(length - 1));
+  };
   Index worst = 0;
   bool counts_from_one = true;
   for (Index j = 0; j < dense.shape().elements(); ++j) {
@@ -56,7 +60,8 @@ template <class T>
 bool strays(const char* first, Index count, Index stride, bool byte_swapped, Index length) {
   using Real = std::conditional_t<suffices_for<float, T>, float, double>;
   auto end = static_cast<Real>(length);
-  if (end < static_cast<double>(length)) end = std::nextafter(end, std::numeric_limits<Real>::max());
+  if (end < static_cast<double>(length))
+    end = std::nextafter(end, std::numeric_limits<Real>::max());
   const auto any = [&](Index step, bool swapped) {
     Real found = 0;
     for (Index at = 0; at < count; ++at) {
@@ -93,13 +98,14 @@ void run_parts(const LinePass& pass, const Options& options, const View& out,
 void check_broadcast(const Shape& shape, const Shape& data, int axis, std::string_view name,
                      std::string_view others) {
   if (shape.rank() != data.rank()) {
-    fail(name, " has shape ", to_string(shape), ", but must be ", others, " or have the ", data.rank(),
-         " axes of data (shape ", to_string(data), ")");
+    fail(name, " has shape ", to_string(shape), ", but must be ", others, " or have the ",
+         data.rank(), " axes of data (shape ", to_string(data), ")");
   }
   for (int other = 0; other < data.rank(); ++other) {
     if (other == axis || shape[other] == 1 || shape[other] == data[other]) continue;
-    fail(name, " has shape ", to_string(shape), ", which does not go with data of shape ", to_string(data),
-         " along axis ", other, "; each axis but ", axis, " must have the data's size, or 1");
+    fail(name, " has shape ", to_string(shape), ", which does not go with data of shape ",
+         to_string(data), " along axis ", other, "; each axis but ", axis,
+         " must have the data's size, or 1");
   }
 }
 
@@ -134,7 +140,8 @@ void add_up_lines(const ConstView& data, int axis, const RawFormat& raw, const V
   pass.line_count = pass.axes.elements();
   pass.length = out.shape[0];
   const Index blocks = divide_up(pass.line_count, SumPass::block);
-  const View sums = blocks == 1 ? out : scratch(DType::float64, {blocks, pass.length}, out.device, stream);
+  const View sums =
+      blocks == 1 ? out : scratch(DType::float64, {blocks, pass.length}, out.device, stream);
   pass.out = static_cast<char*>(sums.data);
   pass.out_in_double = sums.dtype == DType::float64;
   pass.divisor = blocks == 1 ? divisor : 1;
@@ -148,8 +155,8 @@ void read_maps(LineArrays arrays, const Options& options, const CallSteps* steps
   const int axis = arrays.axis;
   const Index length = steps != nullptr ? steps->tables.length : arrays.in.shape[axis];
   // Reading large maps twice would show, so the CPU notes any that stray as it uses them.
-  const bool checks_later = !out.device.is_cuda() && !overlap(arrays.in, out) && !overlap(given, out) &&
-                            given.shape.elements() > Interrupter::interval;
+  const bool checks_later = !out.device.is_cuda() && !overlap(arrays.in, out) &&
+                            !overlap(given, out) && given.shape.elements() > Interrupter::interval;
   const bool checks_now = options.boundary.empty() && !checks_later && !arrays.is_checked;
   if (checks_now) check_reach(given, length);
   arrays.in = readable(arrays.in, out, stream, "data");
@@ -167,12 +174,15 @@ void read_maps(LineArrays arrays, const Options& options, const CallSteps* steps
     pass.factors = {factors, tables.multiply.rows > 1 ? tables.outputs * tables.multiply.parts : 0};
     pass.moves_bits = false;
     if (steps->subtracts_mean) {
-      mean = scratch(pass.sums_in_double ? DType::float64 : DType::float32, {length}, out.device, stream);
-      add_up_lines(arrays.in, axis, tables.raw, mean, static_cast<double>(pass.line_count()), stream);
+      mean = scratch(pass.sums_in_double ? DType::float64 : DType::float32, {length}, out.device,
+                     stream);
+      add_up_lines(arrays.in, axis, tables.raw, mean, static_cast<double>(pass.line_count()),
+                   stream);
       pass.background = {mean.data};
     }
   }
-  run_parts(pass, options, out, [&](const LinePass& part) { backend_of(out.device).run(part, stream); });
+  run_parts(pass, options, out,
+            [&](const LinePass& part) { backend_of(out.device).run(part, stream); });
   if (has_strayed) refuse_reach(arrays.at, length);
 }
 

@@ -119,7 +119,8 @@ GRIDLERP_HD Spot<Work, Cell> settled(Spot<Work, Cell> spot, const Rule& rule, Bo
     // The cell before the first stays where it is, so that settling again changes nothing.
     const Cell lead = lap * step;
     if constexpr (sizeof(Cell) == sizeof(int)) {
-      result.cell -= cycle * static_cast<Cell>(std::floor((cell + lead + 0.5) * rule.inverse_cycle));
+      result.cell -=
+          cycle * static_cast<Cell>(std::floor((cell + lead + 0.5) * rule.inverse_cycle));
     } else {
       result.cell = boundaries::wrap(cell + lead, cycle) - lead;
     }

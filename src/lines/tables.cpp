@@ -33,7 +33,8 @@ AxisTable windows_at(Index count, const Rule& rule, SpotAt spot_at) {
     const Window<Work> window(spot, rule);
     // Windows stay side by side where they can, which keeps tiles compact.
     Index first = spot.reads() || output == 0 ? window.first : table.first.back();
-    if (spot.reads() && rule.boundary == Boundary::periodic && std::abs(given.cell) <= 2 * rule.length)
+    if (spot.reads() && rule.boundary == Boundary::periodic &&
+        std::abs(given.cell) <= 2 * rule.length)
       first += given.cell - spot.cell;
     table.first.push_back(first);
     for (const Work weight : std::span(window.weights, taps)) {
@@ -63,7 +64,8 @@ Filter filter_of(Rule rule, const Options& options, bool in_double, Index maps,
                  std::span<const double> positions, Windows windows) {
   const bool is_delicate = rule_needs_double(options, rule.boundary, rule.length);
   const auto at_positions = [&](Boundary boundary, const Kernel& kernel) {
-    return weights_of(balanced(table_at(positions, rule.length, boundary, kernel)), is_delicate, maps);
+    return weights_of(balanced(table_at(positions, rule.length, boundary, kernel)), is_delicate,
+                      maps);
   };
   const Kernel nearest({.method = Method::nearest}, in_double);
   rule.pairs = false;
@@ -75,7 +77,8 @@ Filter filter_of(Rule rule, const Options& options, bool in_double, Index maps,
     rule.basis = basis_of(Method::linear);
     filter.fallback = weights_of(windows(rule), is_delicate, maps);
   }
-  filter.nearest = at_positions(rule.boundary == Boundary::extrapolate ? Boundary::clamp : rule.boundary, nearest);
+  filter.nearest = at_positions(
+      rule.boundary == Boundary::extrapolate ? Boundary::clamp : rule.boundary, nearest);
   if (options.basis().is_prefiltered) {
     Kernel box(options, in_double);
     box.marks_reach = true;
@@ -106,12 +109,14 @@ std::optional<AxisTable> table_over_cells(LinePass pass) {
   for (Index output = 0; output < pass.outputs; ++output) {
     const Key from = pass.points.key<Key>(pass.at, output, pass.placing.bias);
     const Key to = pass.points.key<Key>(pass.at, output + 1, pass.placing.bias);
-    if (pass.placing.period != 0 && std::fabs(gap_between(from, to)) > pass.placing.period) return std::nullopt;
+    if (pass.placing.period != 0 && std::fabs(gap_between(from, to)) > pass.placing.period)
+      return std::nullopt;
     widths.clear();
     if (walk.mass_between(from, to).valid == 0) continue;
     // A window that crosses the end of a period starts after its gap.
     std::ranges::sort(widths);
-    const auto gap = std::ranges::adjacent_find(widths, [](const auto& a, const auto& b) { return b.first > a.first + 1; });
+    const auto gap = std::ranges::adjacent_find(
+        widths, [](const auto& a, const auto& b) { return b.first > a.first + 1; });
     auto& [first, weights] = windows[output];
     first = gap == widths.end() ? widths[0].first : gap[1].first;
     for (const auto& [cell, width] : widths) {
@@ -123,7 +128,8 @@ std::optional<AxisTable> table_over_cells(LinePass pass) {
     taps = std::max(taps, std::ssize(weights));
   }
   if (taps * pass.outputs > 4 * (length + pass.outputs) + 1024) return std::nullopt;
-  TableBuilder builder(length, taps, pass.outputs, pass.placing.period != 0 ? Boundary::periodic : Boundary::clamp);
+  TableBuilder builder(length, taps, pass.outputs,
+                       pass.placing.period != 0 ? Boundary::periodic : Boundary::clamp);
   for (const auto& [first, weights] : windows)
     weights.empty() ? builder.add_constant(1) : builder.add_window(first, weights);
   AxisTable table = builder.finish(false);
@@ -137,7 +143,8 @@ Filter filter_at(std::span<const double> positions, Index maps, Index length,
                  const Options& options, bool in_double) {
   return filter_of(Rule(options, Boundary::clamp, length, in_double), options, in_double, maps,
                    positions, [&](const Rule& rule) {
-                     return in_double ? windows_at<double>(positions, rule) : windows_at<float>(positions, rule);
+                     return in_double ? windows_at<double>(positions, rule)
+                                      : windows_at<float>(positions, rule);
                    });
 }
 
@@ -162,8 +169,9 @@ Filter filter_among_nodes(const LinePass& pass, const Options& options) {
 }
 
 std::optional<Filter> filter_over_cells(const LinePass& pass) {
-  std::optional<AxisTable> table = pass.placing.keys == Keys::whole ? table_over_cells<std::int64_t>(pass)
-                                                                    : table_over_cells<double>(pass);
+  std::optional<AxisTable> table = pass.placing.keys == Keys::whole
+                                       ? table_over_cells<std::int64_t>(pass)
+                                       : table_over_cells<double>(pass);
   if (!table) return std::nullopt;
   Filter filter{weights_of(balanced(std::move(*table)), false, 1)};
   if (pass.nodata.is_given) filter.fallback = filter.summed;

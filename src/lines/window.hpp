@@ -111,7 +111,8 @@ struct Cardinal {
     // The prefilter's weights, from sqrt(3) on.
     constexpr double root = kernels::spline_pole + 2;
     constexpr double ratio = kernels::spline_pole;
-    constexpr Work filter[4] = {Work(root), Work(root * ratio), Work(root * ratio * ratio), Work(root * ratio * ratio * ratio)};
+    constexpr Work filter[4] = {Work(root), Work(root * ratio), Work(root * ratio * ratio),
+                                Work(root * ratio * ratio * ratio)};
     Work knots[4];
     bases::Spline::weigh(Parameters<Work>{}, {0, fraction, remainder}, false, knots);
     GRIDLERP_ALWAYS_UNROLL
@@ -174,8 +175,8 @@ GRIDLERP_HD bool weigh_inside(const Rule& rule, Work fraction, Work remainder, W
   return sum + weights[last] == 1;
 }
 
-/// `Window`'s fold for a window that hangs over one end, whose sample is tap `end`. It stays where it
-/// is, and names no tap at run time, so that it needs only registers. Returns the fill's weight.
+/// `Window`'s fold for a window that hangs over one end, whose sample is tap `end`. It stays where
+/// it is, and names no tap at run time, so that it needs only registers. Returns the fill's weight.
 template <int Taps, class Work>
 GRIDLERP_HD Work fold_in_place(Work (&weights)[Taps], int end, bool is_first, Boundary boundary) {
   const bool slopes = sizeof(Work) == sizeof(double) && boundary == Boundary::extrapolate;
@@ -187,7 +188,8 @@ GRIDLERP_HD Work fold_in_place(Work (&weights)[Taps], int end, bool is_first, Bo
     const int beyond = is_first ? end - tap : tap - end;
     const Work outside = turned[Taps - 1 - tap] = beyond > 0 ? weights[tap] : 0;
     weights[tap] = beyond > 0 ? 0 : weights[tap];
-    on_end = slopes ? kernels::fused(static_cast<Work>(1 + beyond), outside, on_end) : on_end + outside;
+    on_end =
+        slopes ? kernels::fused(static_cast<Work>(1 + beyond), outside, on_end) : on_end + outside;
     if (slopes) on_next = kernels::fused(static_cast<Work>(-beyond), outside, on_next);
   }
   if (boundary == Boundary::pad) return on_end;
@@ -203,12 +205,14 @@ GRIDLERP_HD Work fold_in_place(Work (&weights)[Taps], int end, bool is_first, Bo
     GRIDLERP_UNROLL
     for (int tap = 0; tap < Taps; ++tap) moved[(tap + step) % Taps] = turned[tap];
     GRIDLERP_UNROLL
-    for (int tap = 0; tap < Taps; ++tap) turned[tap] = (shift & step) != 0 ? moved[tap] : turned[tap];
+    for (int tap = 0; tap < Taps; ++tap)
+      turned[tap] = (shift & step) != 0 ? moved[tap] : turned[tap];
   }
   const Work sign = boundary == Boundary::fill ? -1 : (reflects ? 1 : 0);
   GRIDLERP_UNROLL
   for (int tap = 0; tap < Taps; ++tap)
-    weights[tap] += kernels::fused(sign, turned[tap], tap == end ? on_end : (tap == next ? on_next : 0));
+    weights[tap] +=
+        kernels::fused(sign, turned[tap], tap == end ? on_end : (tap == next ? on_next : 0));
   return 0;
 }
 
@@ -249,14 +253,18 @@ struct Window {
   }
 
   /// The fill value's comes after the last tap's.
-  GRIDLERP_HD Work weight(int tap, int taps) const { return tap == taps ? fill_weight : weights[tap]; }
+  GRIDLERP_HD Work weight(int tap, int taps) const {
+    return tap == taps ? fill_weight : weights[tap];
+  }
 
  private:
   GRIDLERP_HD void fold(const Work* raw, const Rule& rule) {
     const Index unfolded = first;
     const int taps = rule.basis.taps;
     first = first < 0 || rule.length < taps ? 0 : rule.length - taps;
-    const auto is_inside = [&](int tap) { return unfolded + tap >= 0 && unfolded + tap < rule.length; };
+    const auto is_inside = [&](int tap) {
+      return unfolded + tap >= 0 && unfolded + tap < rule.length;
+    };
     GRIDLERP_NO_UNROLL
     for (int tap = 0; tap < taps; ++tap) {
       if (raw[tap] == 0 || is_inside(tap)) continue;

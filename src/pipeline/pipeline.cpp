@@ -47,9 +47,12 @@ struct OwnMaps {
     if (!positions) return;
     const Shape& shape = positions->shape;
     if (shape.rank() > 2 || (shape.rank() == 2 && (shape[0] == 0 || lines % shape[0] != 0)))
-      fail("positions has shape ", to_string(shape), ", but needs a row for each of the frame's ", lines, " lines");
+      fail("positions has shape ", to_string(shape), ", but needs a row for each of the frame's ",
+           lines, " lines");
     const ConstView none(nullptr, setup.dtype, {0, plan.line_elements()});
-    plan(none, View(nullptr, setup.out_dtype.value_or(plan.output_dtype(setup.dtype)), plan.output_shape(none.shape)),
+    plan(none,
+         View(nullptr, setup.out_dtype.value_or(plan.output_dtype(setup.dtype)),
+              plan.output_shape(none.shape)),
          {.stream = stream, .positions = positions});
   }
 };

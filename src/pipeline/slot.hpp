@@ -104,7 +104,8 @@ class PipelineSlot {
     if (!given) return;
     const Index bytes = given->shape.elements() * size_of(given->dtype);
     const auto kept_in = [&](View& room, bool on_host) {
-      if (room.data == nullptr || bytes_of(room) < bytes) room = parts_.allocate(DType::uint8, {bytes}, on_host);
+      if (room.data == nullptr || bytes_of(room) < bytes)
+        room = parts_.allocate(DType::uint8, {bytes}, on_host);
       return View(room.data, given->dtype, given->shape, room.device);
     };
     const bool is_there = given->device == parts_.device;
@@ -141,8 +142,9 @@ class PipelineSlot {
   /// After the upload: queues all else that needs no waiting.
   void start() const {
     const View out = downloads() ? resampled_.slice(0, 0, lines()) : frame_.result;
-    plan_.value()(uploaded_.slice(0, 0, lines()), out,
-                  {.stream = parts_.kernel.get(), .first_line = frame_.first_line, .positions = maps_});
+    plan_.value()(
+        uploaded_.slice(0, 0, lines()), out,
+        {.stream = parts_.kernel.get(), .first_line = frame_.first_line, .positions = maps_});
     events_->resampled->set(parts_.kernel.get());
     if (!downloads()) return;
     events_->resampled->hold_up(parts_.result.get());

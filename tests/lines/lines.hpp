@@ -16,7 +16,8 @@ struct RandomLines {
   RandomLines(Random& random, Index shortest, Index longest) {
     const auto rank = static_cast<int>(pick(random, {1, 2, 2, 2, 3, 3}));
     axis = static_cast<int>(pick(random, 0, 1) == 0 ? rank - 1 : pick(random, 0, rank - 1));
-    const Index length = pick(random, shortest, pick(random, {Index{5}, Index{40}, longest, longest}));
+    const Index length =
+        pick(random, shortest, pick(random, {Index{5}, Index{40}, longest, longest}));
     const Index most = length > 1000 ? 20 / rank : (rank == 2 ? 70 : 12);
     for (int at = 0; at < rank; ++at)
       shape.push_back(at == axis ? length : pick(random, 1, pick<Index>(random, {3, most, most})));
@@ -25,7 +26,8 @@ struct RandomLines {
   Index length() const { return shape[axis]; }
   Index count() const { return shape.elements() / length(); }
   Index some_outputs(Random& random) const {
-    return pick(random, {length(), length(), length() + 3, length() / 3 + 1, 2 * length(), Index{5}});
+    return pick(random,
+                {length(), length(), length() + 3, length() / 3 + 1, 2 * length(), Index{5}});
   }
 
   /// That of coordinates with `size` for each line, which are shared along some of the other axes.
@@ -57,7 +59,8 @@ struct RandomLines {
     if (sizes.rank() == 1) return make(dtype, make_line());
     RandomLines own = *this;
     own.shape = sizes;
-    for (Index line = 0; line < own.count(); ++line) copy(make(dtype, make_line()), own.line_of(array.view(), line));
+    for (Index line = 0; line < own.count(); ++line)
+      copy(make(dtype, make_line()), own.line_of(array.view(), line));
     return array;
   }
 };
@@ -65,7 +68,8 @@ struct RandomLines {
 /// A copy of `source` in any layout, on the host or on `device`.
 inline ConstView placed_anywhere(Random& random, Device device, const Array& source) {
   Scattered scattered = scatter(random, source);
-  const auto offset = static_cast<char*>(scattered.view.data) - static_cast<char*>(scattered.memory.data());
+  const auto offset =
+      static_cast<char*>(scattered.view.data) - static_cast<char*>(scattered.memory.data());
   const View memory = copy_to(pick(random, 0, 3) == 0 ? Device() : device, scattered.memory).view();
   ConstView view = scattered.view;
   view.data = static_cast<const char*>(memory.data) + offset;

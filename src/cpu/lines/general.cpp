@@ -15,14 +15,16 @@ void bisect(Node node, int nodes, bool falls, const Key* points, int step, int c
   for (int first = 0; first < count; first += together) {
     Key wanted[together];
     Index found[together] = {};
-    for (int at = 0; at < together; ++at) wanted[at] = points[Index{std::min(first + at, count - 1)} * step];
+    for (int at = 0; at < together; ++at)
+      wanted[at] = points[Index{std::min(first + at, count - 1)} * step];
     for (Index left = nodes - 1; left > 1; left -= left / 2) {
       const Index if_less = falls ? 0 : left / 2;
       GRIDLERP_ALWAYS_UNROLL
       for (int at = 0; at < together; ++at)
         found[at] += if_less ^ ((left / 2) & -Index{node(found[at] + left / 2) > wanted[at]});
     }
-    for (int at = 0; at < together && first + at < count; ++at) cells[first + at] = static_cast<int>(found[at]);
+    for (int at = 0; at < together && first + at < count; ++at)
+      cells[first + at] = static_cast<int>(found[at]);
   }
 }
 
@@ -52,10 +54,12 @@ struct StagedCells {
 }  // namespace
 
 template <class Work>
-lines::Place<Work> AnyLine<Work>::place(const LinePass& pass, const lines::LineOffsets& line, Index output) {
+lines::Place<Work> AnyLine<Work>::place(const LinePass& pass, const lines::LineOffsets& line,
+                                        Index output) {
   if (pass.task == lines::Task::read_maps) return lines::place_of<Work, void>(pass, line, output);
-  return pass.placing.keys == lines::Keys::whole ? lines::place_of<Work, std::int64_t>(pass, line, output)
-                                                 : lines::place_of<Work, double>(pass, line, output);
+  return pass.placing.keys == lines::Keys::whole
+             ? lines::place_of<Work, std::int64_t>(pass, line, output)
+             : lines::place_of<Work, double>(pass, line, output);
 }
 
 template <class Work>
@@ -84,19 +88,24 @@ void Found<Key>::among(const Key* nodes, int node_count, bool falls) const {
 }
 
 template <class Key>
-void Found<Key>::among_stored(const LinePass& pass, const char* first, int node_count, bool falls) const {
+void Found<Key>::among_stored(const LinePass& pass, const char* first, int node_count,
+                              bool falls) const {
   const lines::Elements stored = pass.node_elements;
   const std::uint64_t bias = pass.placing.bias;
   if (stored.dtype == dtype_of<Key>() && !stored.byte_swapped && bias == 0) {
-    find_each(*this, [=](Index index) { return load<Key>(first + index * stored.stride); }, node_count, falls);
+    find_each(
+        *this, [=](Index index) { return load<Key>(first + index * stored.stride); }, node_count,
+        falls);
   } else {
-    find_each(*this, [=](Index index) { return stored.key<Key>(first, index, bias); }, node_count, falls);
+    find_each(
+        *this, [=](Index index) { return stored.key<Key>(first, index, bias); }, node_count, falls);
   }
 }
 
 template <class Key>
 void Found<Key>::cells_among(const Key* nodes, int node_count, bool falls, int step) const {
-  bisect([nodes](Index index) { return nodes[index]; }, node_count, falls, points, step, count, cells);
+  bisect([nodes](Index index) { return nodes[index]; }, node_count, falls, points, step, count,
+         cells);
 }
 
 template struct AnyLine<float>;

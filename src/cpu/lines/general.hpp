@@ -9,7 +9,8 @@ template <class Work>
 struct AnyLine {
   using Output = lines::Output<Work, lines::most_taps<Work>>;
 
-  static lines::Place<Work> place(const LinePass& pass, const lines::LineOffsets& line, Index output);
+  static lines::Place<Work> place(const LinePass& pass, const lines::LineOffsets& line,
+                                  Index output);
   static void write(const LinePass& pass, const lines::LineOffsets& line, Index output);
   static Work sample(const LinePass& pass, const lines::LineOffsets& line, Index index);
 };

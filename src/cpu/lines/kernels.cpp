@@ -56,7 +56,8 @@ void run_checked(const LinePass& pass, bool is_general) {
     // The portable code has just the general path, which the others are held to.
     if constexpr (!is_portable) {
       pass.task == lines::Task::read_maps
-          ? read_lines<Work, MapSource<Work, std::conditional_t<sizeof(Key) == 4, float, double>>>(pass)
+          ? read_lines<Work, MapSource<Work, std::conditional_t<sizeof(Key) == 4, float, double>>>(
+                pass)
           : read_lines<Work, NodeSource<Work, Key>>(pass);
     }
   });

@@ -2,7 +2,8 @@
 
 /// Its weights take this instruction set's multiply-add.
 template <class Work>
-[[gnu::flatten]] HWY_NOINLINE typename AnyLine<Work>::Output any_output(const LinePass& pass, const lines::Place<Work>& place) {
+[[gnu::flatten]] HWY_NOINLINE typename AnyLine<Work>::Output any_output(
+    const LinePass& pass, const lines::Place<Work>& place) {
   return {pass, place};
 }
 
@@ -20,8 +21,10 @@ class TileSums {
   }
 
   /// `place(batch, spots)` gives the settled spots.
-  HWY_NOINLINE void read(const Tile& tile, const std::function<void(const Batch&, Spots<Work>&)>& place) {
-    if (is_whole_ && pass_.task != lines::Task::locate) samples_.load(tile.lines, 0, pass_.rule.length);
+  HWY_NOINLINE void read(const Tile& tile,
+                         const std::function<void(const Batch&, Spots<Work>&)>& place) {
+    if (is_whole_ && pass_.task != lines::Task::locate)
+      samples_.load(tile.lines, 0, pass_.rule.length);
     sums_.resize(tile.size() * tile.count + batch_room);
     const auto width = static_cast<int>(std::min<Index>(tile.count, line_tuning::batch));
     const int height = is_whole_ ? line_tuning::batch / width : 1;
@@ -41,7 +44,8 @@ class TileSums {
     }
     writer_.write(tile, sums_.data());
     if (!left_over_.empty()) hwy::FlushStream();
-    for (const auto& [line, output] : left_over_) AnyLine<Work>::write(pass_, tile.lines[line], output);
+    for (const auto& [line, output] : left_over_)
+      AnyLine<Work>::write(pass_, tile.lines[line], output);
     left_over_.clear();
   }
 
@@ -64,25 +68,30 @@ class TileSums {
     const bool is_last = tile.begin + tile.count == pass_.outputs;
     const double whole = 1 / static_cast<double>(tile.size() * tile.count);
     const double from = whole * static_cast<double>(batch.first_line * tile.count + batch.begin);
-    const auto ask = [&](const char* start, Index line_step, Index stride, double first, double count) {
+    const auto ask = [&](const char* start, Index line_step, Index stride, double first,
+                         double count) {
       const double to = from + whole * batch.size();
       start += (is_last ? tile.size() * line_step : 0) + static_cast<Index>(first) * stride;
       if (lie_across(line_step, stride, tile.size()) && line_step > 0 && line_step <= 8) {
-        for (auto row = static_cast<Index>(from * count); row < static_cast<Index>(to * count); ++row)
+        for (auto row = static_cast<Index>(from * count); row < static_cast<Index>(to * count);
+             ++row)
           prefetch(start + row * stride, tile.size() * line_step);
-      } else if (stride > 0 && stride <= 8 && (line_step != 0 || !is_last) && count < 8.0 * static_cast<double>(tile.count)) {
+      } else if (stride > 0 && stride <= 8 && (line_step != 0 || !is_last) &&
+                 count < 8.0 * static_cast<double>(tile.count)) {
         const double bytes = count * static_cast<double>(stride * tile.size());
         prefetch(start + static_cast<Index>(from * bytes), static_cast<Index>((to - from) * bytes));
       }
     };
     const auto next = static_cast<double>(is_last ? 0 : tile.begin + tile.count);
-    ask(pass_.points_of(line), step.at + step.number * pass_.map_stride, pass_.points.stride, next, static_cast<double>(tile.count));
+    ask(pass_.points_of(line), step.at + step.number * pass_.map_stride, pass_.points.stride, next,
+        static_cast<double>(tile.count));
     if (is_whole_ && !is_last) return;
     const auto length = static_cast<double>(pass_.rule.length);
     const double apart = length / static_cast<double>(pass_.outputs);
     const double count = is_whole_ ? length : apart * static_cast<double>(tile.count);
     ask(pass_.in + line.in, step.in, pass_.samples.stride, next * apart, count);
-    if (pass_.nodes != nullptr) ask(pass_.nodes + line.nodes, step.nodes, pass_.node_elements.stride, next * apart, count);
+    if (pass_.nodes != nullptr)
+      ask(pass_.nodes + line.nodes, step.nodes, pass_.node_elements.stride, next * apart, count);
   }
 
   const Made& windows_of(const Tile& tile, const Batch& batch,
@@ -91,10 +100,11 @@ class TileSums {
     const auto is_alike = [&](const lines::LineOffsets& line) {
       return line.at == first.at && line.nodes == first.nodes;
     };
-    const bool is_shared = shares_windows(pass_) &&
-                           std::ranges::all_of(std::span(&first, batch.lines), is_alike);
+    const bool is_shared =
+        shares_windows(pass_) && std::ranges::all_of(std::span(&first, batch.lines), is_alike);
     const Index output = tile.begin + batch.begin;
-    const std::size_t slot = is_shared ? output % line_tuning::shared_outputs / line_tuning::batch : 0;
+    const std::size_t slot =
+        is_shared ? output % line_tuning::shared_outputs / line_tuning::batch : 0;
     if (slot >= made_.size()) made_.resize(slot + 1);
     if (!made_[slot]) made_[slot] = std::make_unique<Made>();
     Made& made = *made_[slot];
@@ -111,9 +121,11 @@ class TileSums {
       const Spot spot{made.given_cells[at], made[at].fraction, made[at].remainder};
       const lines::Place<Work> known{{spot.cell, spot.fraction, spot.remainder}, {}};
       made.hard.emplace_back(
-          at, any_output<Work>(pass_, spot.reads() ? known
-                                                   : AnyLine<Work>::place(pass_, tile.lines[batch.first_line + at / batch.count],
-                                                                          output + at % batch.count)));
+          at, any_output<Work>(
+                  pass_, spot.reads() ? known
+                                      : AnyLine<Work>::place(
+                                            pass_, tile.lines[batch.first_line + at / batch.count],
+                                            output + at % batch.count)));
     });
     return made;
   }
@@ -148,12 +160,14 @@ class TileSums {
     if (is_whole_) find_firsts(made, count, 0);
     const int taps = pass_.rule.basis.taps;
     const bool sees = pass_.nodata.is_given || pass_.moves_bits;
-    const auto add_up = sees ? (taps == 2 ? &Made::template add_up<2, true> : &Made::template add_up<0, true>)
-                        : taps == 2 ? &Made::template add_up<2, false>
-                        : taps == 4 ? &Made::template add_up<4, false>
-                                    : &Made::template add_up<0, false>;
+    const auto add_up =
+        sees ? (taps == 2 ? &Made::template add_up<2, true> : &Made::template add_up<0, true>)
+        : taps == 2 ? &Made::template add_up<2, false>
+        : taps == 4 ? &Made::template add_up<4, false>
+                    : &Made::template add_up<0, false>;
     (made.*add_up)(samples, firsts_, count, taps, lines::widening_of(pass_) != 0, sums, seen_);
-    if ((sees || made.has_constants) && !end_sums(made, count, sums)) for_each_hard(firsts_, count, leave);
+    if ((sees || made.has_constants) && !end_sums(made, count, sums))
+      for_each_hard(firsts_, count, leave);
     for (const auto& [at, output] : made.hard) {
       const Work* const row = samples + offsets_[at];
       const auto sample = [&](Index index) HWY_ATTR {
@@ -195,15 +209,16 @@ class TileSums {
     for (int at = 0; at < in_whole_vectors(count); ++at) {
       firsts_[at] = at * taps + lines::widening_of(pass_);
       for (int tap = 0; tap < taps && made.cells[at] > Spot::hard; ++tap) {
-        staged[at * taps + tap] =
-            AnyLine<Work>::sample(pass_, line, std::clamp(made.cells[at] - before + tap, 0, length - 1));
+        staged[at * taps + tap] = AnyLine<Work>::sample(
+            pass_, line, std::clamp(made.cells[at] - before + tap, 0, length - 1));
       }
     }
     return staged;
   }
 
   /// Returns false if it has marked any as hard in `firsts_`.
-  [[gnu::flatten]] HWY_NOINLINE bool end_sums(const Made& made, int count, Work* HWY_RESTRICT sums) {
+  [[gnu::flatten]] HWY_NOINLINE bool end_sums(const Made& made, int count,
+                                              Work* HWY_RESTRICT sums) {
     const lines::Ending<Work> ending(pass_);
     const int end = in_whole_vectors(count);
     int* HWY_RESTRICT const marks = firsts_;
@@ -233,7 +248,8 @@ class TileSums {
       });
     }
     if (pass_.nodata.is_given) {
-      pass_.rule.basis.taps == 2 ? mend.template operator()<false>() : mend.template operator()<true>();
+      pass_.rule.basis.taps == 2 ? mend.template operator()<false>()
+                                 : mend.template operator()<true>();
     } else if (!pass_.moves_bits) {
       each([](int /*at*/, Work& /*sum*/) { return true; });
     }
@@ -260,7 +276,8 @@ class TileSums {
 inline bool stages_whole_lines(const LinePass& pass) {
   const Index length = std::max(pass.rule.length, pass.node_count);
   const bool has_own_nodes = pass.nodes != nullptr && !pass.are_checked;
-  return length <= (Tiles::runs_across(pass) ? line_tuning::longest_whole_across : line_tuning::longest_whole) &&
+  return length <= (Tiles::runs_across(pass) ? line_tuning::longest_whole_across
+                                             : line_tuning::longest_whole) &&
          (has_own_nodes || length <= 256 + 16 * pass.outputs * pass.rule.basis.taps);
 }
 
@@ -269,14 +286,16 @@ void read_lines(const LinePass& pass) {
   const bool is_whole = stages_whole_lines(pass);
   const Index length = is_whole ? pass.rule.length + pass.node_count : 0;
   const Tiles tiles(pass, pass.outputs, length * static_cast<Index>(sizeof(Work)),
-                    TileSums<Work>::shares_windows(pass) ? line_tuning::shared_outputs : line_tuning::tile_outputs);
+                    TileSums<Work>::shares_windows(pass) ? line_tuning::shared_outputs
+                                                         : line_tuning::tile_outputs);
   const Index cost = pass.rule.basis.taps + (pass.nodes != nullptr ? 6 : 0) + length / pass.outputs;
   tiles.run(cost, [&](const NextTile& next) {
     Source source(pass, is_whole);
     TileSums<Work> sums(pass, is_whole);
     while (const Tile* tile = next()) {
       source.load(*tile);
-      sums.read(*tile, [&](const Batch& batch, Spots<Work>& spots) { source.place(*tile, batch, spots); });
+      sums.read(*tile,
+                [&](const Batch& batch, Spots<Work>& spots) { source.place(*tile, batch, spots); });
     }
   });
 }
@@ -288,7 +307,8 @@ void read_generally(const LinePass& pass) {
     while (const Tile* tile = next()) {
       writer.pad(*tile);
       for (const lines::LineOffsets& line : tile->lines) {
-        for (Index at = 0; at < tile->count; ++at) AnyLine<Work>::write(pass, line, tile->begin + at);
+        for (Index at = 0; at < tile->count; ++at)
+          AnyLine<Work>::write(pass, line, tile->begin + at);
       }
     }
   });

@@ -36,7 +36,8 @@ struct Search {
         (falls ? follow<true>(nodes, node_count, count) : follow<false>(nodes, node_count, count)))
       return;
     if (!scans_all)
-      Found<Key>{points, (count + step - 1) / step + 1, anchors, from, to}.cells_among(nodes, node_count, falls, step);
+      Found<Key>{points, (count + step - 1) / step + 1, anchors, from, to}.cells_among(
+          nodes, node_count, falls, step);
     const Tag<Key> tag;
     for (int at = 0, vector = 0; at < count; at += step, ++vector) {
       int low = 0;
@@ -57,7 +58,8 @@ struct Search {
         part(at, std::min(at + step, count)).among(nodes, node_count, falls);
       } else {
         // Scans of one length are foreseen.
-        high = std::min(low + (high - low + step / 2) / (step / 2 + 1) * (step / 2 + 1), node_count - 2);
+        high = std::min(low + (high - low + step / 2) / (step / 2 + 1) * (step / 2 + 1),
+                        node_count - 2);
         falls ? scan<true>(nodes, low, high, at) : scan<false>(nodes, low, high, at);
       }
     }
@@ -73,7 +75,8 @@ struct Search {
     const auto passed = [&](int first, Key point) HWY_ATTR {
       const auto more = hn::Gt(hn::LoadU(tag, nodes + first), hn::Set(tag, point));
       const auto exist = hn::FirstN(tag, std::clamp(node_count - 1 - first, 0, step));
-      return static_cast<int>(hn::CountTrue(tag, Falls ? hn::And(more, exist) : hn::AndNot(more, exist)));
+      return static_cast<int>(
+          hn::CountTrue(tag, Falls ? hn::And(more, exist) : hn::AndNot(more, exist)));
     };
     int low = 0;
     for (int left = node_count - 1; left > 1; left -= left / 2)
@@ -82,9 +85,11 @@ struct Search {
       int high = low;
       for (int more = 2 * step; more == 2 * step; high += more) {
         if (high - low > 8 * step) return false;
-        more = passed(high + 1, points[at + step - 1]) + passed(high + 1 + step, points[at + step - 1]);
+        more = passed(high + 1, points[at + step - 1]) +
+               passed(high + 1 + step, points[at + step - 1]);
       }
-      high - low < 2 * step - 1 ? halve<Falls>(nodes, low, high, at) : scan<Falls>(nodes, low, high, at);
+      high - low < 2 * step - 1 ? halve<Falls>(nodes, low, high, at)
+                                : scan<Falls>(nodes, low, high, at);
       low = high;
     }
     return true;
@@ -105,8 +110,8 @@ struct Search {
       const auto exists = hn::Lt(probe, end);
       cell = hn::IfThenElse(Falls ? hn::And(more, exists) : hn::AndNot(more, exists), probe, cell);
     }
-    keep(hn::BitCast(hn::RebindToUnsigned<Tag<Key>>(), hn::Add(cell, hn::Set(ints, low))), look_up(nodes + low, cell),
-         look_up(nodes + low + 1, cell), at);
+    keep(hn::BitCast(hn::RebindToUnsigned<Tag<Key>>(), hn::Add(cell, hn::Set(ints, low))),
+         look_up(nodes + low, cell), look_up(nodes + low + 1, cell), at);
   }
 
   template <bool Falls>
@@ -121,7 +126,8 @@ struct Search {
     for (int index = low + 1; index <= high; ++index) {
       const auto next = hn::Set(tag, nodes[index + 1]);
       const auto is_passed = Falls ? hn::Gt(node, wanted) : hn::Not(hn::Gt(node, wanted));
-      cell = hn::IfThenElse(hn::RebindMask(counts, is_passed), hn::Add(cell, hn::Set(counts, 1)), cell);
+      cell = hn::IfThenElse(hn::RebindMask(counts, is_passed), hn::Add(cell, hn::Set(counts, 1)),
+                            cell);
       before = hn::IfThenElse(is_passed, node, before);
       after = hn::IfThenElse(is_passed, next, after);
       node = next;

@@ -66,8 +66,8 @@ class NodeSource {
   void place(const Tile& tile, const Batch& batch, Spots<Work>& spots) {
     for (int number = 0; number < batch.lines; ++number) {
       const int line = batch.first_line + number;
-      const lines::Ends<Key> ends = is_whole_ ? ends_[nodes_.pitch() == 0 ? 0 : line]
-                                              : pass_.ends_of<Key>(tile.lines[line]);
+      const lines::Ends<Key> ends =
+          is_whole_ ? ends_[nodes_.pitch() == 0 ? 0 : line] : pass_.ends_of<Key>(tile.lines[line]);
       const int first = number * batch.count;
       if (!ends.is_valid) {
         for (int at = 0; at < batch.count; ++at) spots.set(first + at, {lines::Spot<Work>::none});
@@ -75,21 +75,23 @@ class NodeSource {
         continue;
       }
       const int outside = bring_in(points_.row(line) + batch.begin, batch.count, ends);
-      is_whole_ ? search_.run(nodes_.row(line), static_cast<int>(pass_.node_count), ends.falls, batch.count)
+      is_whole_ ? search_.run(nodes_.row(line), static_cast<int>(pass_.node_count), ends.falls,
+                              batch.count)
                 : search_stretch(tile.lines[line], ends.falls, batch.count);
       const bool any_hard = place_inside(spots, first, batch.count);
       spots.are_plain = spots.are_plain && !any_hard && outside == 0 && !pass_.rule.pairs;
       for (const auto& [at, point] : std::span(outside_.data(), outside)) {
-        spots.set(first + at,
-                  lines::spot_outside<Work, int>(point, search_.from[at], search_.to[at], ends,
-                                                 pass_.placing, pass_.rule, pass_.rule.basis.picks));
+        spots.set(first + at, lines::spot_outside<Work, int>(point, search_.from[at],
+                                                             search_.to[at], ends, pass_.placing,
+                                                             pass_.rule, pass_.rule.basis.picks));
       }
     }
   }
 
  private:
   /// Gives the search the points, or the nearer end. Returns how many stay outside.
-  HWY_NOINLINE int bring_in(const Key* HWY_RESTRICT points, int count, const lines::Ends<Key> ends) {
+  HWY_NOINLINE int bring_in(const Key* HWY_RESTRICT points, int count,
+                            const lines::Ends<Key> ends) {
     Key* HWY_RESTRICT const held = search_.points;
     hwy::MakeSigned<Key> any_outside = 0;
     for (int at = 0; at < in_whole_vectors(count); ++at) {
@@ -108,13 +110,15 @@ class NodeSource {
   }
 
   /// Returns whether any is hard.
-  [[gnu::flatten]] HWY_NOINLINE bool place_inside(Spots<Work>& HWY_RESTRICT spots, int first, int count) const {
+  [[gnu::flatten]] HWY_NOINLINE bool place_inside(Spots<Work>& HWY_RESTRICT spots, int first,
+                                                  int count) const {
     const Search<Key>& found = search_;
     int any_hard = 0;
     const auto with = [&](bool picks) HWY_ATTR {
 #pragma GCC ivdep
       for (int at = 0; at < in_whole_vectors(count); ++at) {
-        const auto spot = lines::spot_between<Work>(found.points[at], found.cells[at], found.from[at], found.to[at], picks);
+        const auto spot = lines::spot_between<Work>(found.points[at], found.cells[at],
+                                                    found.from[at], found.to[at], picks);
         spots.set(first + at, spot);
         any_hard |= !spot.reads() & (at < count) ? 1 : 0;
       }
@@ -123,14 +127,18 @@ class NodeSource {
     return any_hard != 0;
   }
 
-  /// A search that first tries a few stretches from `cell` on, which are in the cache or soon will be.
+  /// A search that first tries a few stretches from `cell` on, which are in the cache or soon will
+  /// be.
   Index search_from(Index cell, const lines::LineOffsets& line, Key point, bool falls) const {
-    const auto is_passed = [&](Index node) { return lines::is_passed(pass_.node<Key>(line, node), point, falls); };
+    const auto is_passed = [&](Index node) {
+      return lines::is_passed(pass_.node<Key>(line, node), point, falls);
+    };
     const Index last_cell = pass_.node_count - 2;
     if (cell != 0 && !is_passed(cell)) return pass_.search(line, point, falls);
     for (Index step = 2; step <= line_tuning::longest_stretch; step *= 16) {
       if (cell + step <= last_cell && is_passed(cell + step)) continue;
-      for (step /= 2; step > 0; step /= 2) cell += cell + step <= last_cell && is_passed(cell + step) ? step : 0;
+      for (step /= 2; step > 0; step /= 2)
+        cell += cell + step <= last_cell && is_passed(cell + step) ? step : 0;
       return cell;
     }
     return pass_.search(line, point, falls);
@@ -140,7 +148,8 @@ class NodeSource {
   void search_stretch(const lines::LineOffsets& line, bool falls, int count) {
     const std::span<const Key> points(search_.points, count);
     const bool are_sorted = run_in_order(points.data(), count, falls);
-    const auto [lowest, highest] = are_sorted ? std::ranges::minmax({points.front(), points.back()}) : std::ranges::minmax(points);
+    const auto [lowest, highest] = are_sorted ? std::ranges::minmax({points.front(), points.back()})
+                                              : std::ranges::minmax(points);
     const Index first = search_from(reached_, line, falls ? highest : lowest, falls);
     reached_ = search_from(first, line, falls ? lowest : highest, falls);
     const Index nodes = reached_ + 2 - first;
@@ -150,7 +159,8 @@ class NodeSource {
       nodes_.load(1, [&](int /*line*/) { return start; }, first, nodes);
       search_.run(nodes_.row(0), static_cast<int>(nodes), falls, count);
     } else {
-      search_.part(0, count).among_stored(pass_, start + first * stored.stride, static_cast<int>(nodes), falls);
+      search_.part(0, count).among_stored(pass_, start + first * stored.stride,
+                                          static_cast<int>(nodes), falls);
     }
     for (int& cell : std::span(search_.cells, count)) cell += static_cast<int>(first);
   }

@@ -26,7 +26,8 @@ Tiles::Tiles(const LinePass& pass, Index items, Index staged_bytes, Index chunk)
 
 bool Tiles::runs_across(const LinePass& pass) {
   const auto& [extent, step] = pass.axes[pass.rank - 1];
-  return lie_across(step.in, pass.samples.stride, extent) || lie_across(step.out, pass.results.stride, extent) ||
+  return lie_across(step.in, pass.samples.stride, extent) ||
+         lie_across(step.out, pass.results.stride, extent) ||
          lie_across(step.nodes, pass.node_elements.stride, extent);
 }
 
@@ -56,7 +57,8 @@ void Tiles::list(Index first, Index count, Tile& tile) const {
   tile.lines.resize(count);
   for (Index line = 0, place = first % extent; line < count; ++line, ++place) {
     if (place == extent) place = 0;
-    tile.lines[line] = line == 0 || place == 0 ? pass_.line_at(first + line) : tile.lines[line - 1].moved(step, 1);
+    tile.lines[line] =
+        line == 0 || place == 0 ? pass_.line_at(first + line) : tile.lines[line - 1].moved(step, 1);
   }
 }
 

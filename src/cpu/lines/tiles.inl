@@ -31,7 +31,8 @@ HWY_INLINE void transpose_square(const T* from, Index from_pitch, int rows, int 
 }
 
 template <class Bits>
-HWY_NOINLINE void gather_bits(const char* from, Index stride, bool byte_swapped, Index count, Bits* HWY_RESTRICT to) {
+HWY_NOINLINE void gather_bits(const char* from, Index stride, bool byte_swapped, Index count,
+                              Bits* HWY_RESTRICT to) {
 #pragma GCC unroll 4
   for (Index at = 0; at < count; ++at) to[at] = load<Bits>(from + at * stride);
   for (Index at = 0; at < count && byte_swapped; ++at) to[at] = reverse_bytes(to[at]);
@@ -111,26 +112,31 @@ class StagedRows {
   template <class In, class Convert>
   HWY_INLINE void convert_run(const char* from, Index stride, Index count, T* HWY_RESTRICT to,
                               Convert convert) const {
-    const auto convert_all = [&](const char* first, Index length, T* HWY_RESTRICT results) HWY_ATTR {
-      for (Index at = 0; at < length; ++at) results[at] = convert(gridlerp::load<In>(first + at * sizeof(In)));
+    const auto convert_all = [&](const char* first, Index length,
+                                 T* HWY_RESTRICT results) HWY_ATTR {
+      for (Index at = 0; at < length; ++at)
+        results[at] = convert(gridlerp::load<In>(first + at * sizeof(In)));
     };
     constexpr Index piece = 256;
     alignas(cache_line) BitsOf<In> gathered[piece];
     const bool is_dense = stride == sizeof(In) && !source_.byte_swapped;
     for (Index at = 0, length = 0; at < count; at += length) {
       length = is_dense ? count : std::min(piece, count - at);
-      if (!is_dense) gather_bits(from + at * stride, stride, source_.byte_swapped, length, gathered);
+      if (!is_dense)
+        gather_bits(from + at * stride, stride, source_.byte_swapped, length, gathered);
       convert_all(is_dense ? from : reinterpret_cast<const char*>(gathered), length, to + at);
     }
   }
 
   template <class In>
-  static void plain_run(const StagedRows& self, const char* from, Index stride, Index count, T* to) {
+  static void plain_run(const StagedRows& self, const char* from, Index stride, Index count,
+                        T* to) {
     if constexpr (std::is_same_v<In, Float16> && std::is_same_v<T, float>) {
       widen_run<T, In>(from, stride, self.source_.byte_swapped, count, to);
     } else {
-      self.convert_run<In>(from, stride, count, to,
-                           [bias = self.bias_](In in) HWY_ATTR { return lines::key_of<T>(in, bias); });
+      self.convert_run<In>(from, stride, count, to, [bias = self.bias_](In in) HWY_ATTR {
+        return lines::key_of<T>(in, bias);
+      });
     }
   }
 
@@ -157,7 +163,8 @@ class StagedRows {
       for (Index pair = 0; pair < pairs; ++pair) {
         const std::uint8_t middle = bytes[3 * pair + 1];
         to[at + 2 * pair] = decoder.of_word<T>(decoder.unpack(false, bytes[3 * pair], middle));
-        to[at + 2 * pair + 1] = decoder.of_word<T>(decoder.unpack(true, bytes[3 * pair + 2], middle));
+        to[at + 2 * pair + 1] =
+            decoder.of_word<T>(decoder.unpack(true, bytes[3 * pair + 2], middle));
       }
       at += 2 * pairs;
     }
@@ -175,7 +182,8 @@ class StagedRows {
         const auto height = static_cast<int>(std::min<Index>(side, count_));
         for (int at = 0; at < height; ++at) {
           const char* const from = starts_[left] + (first_ + top + at) * source_.stride;
-          if (step > 0 && step <= 8 && top + side < count_) prefetch(from + side * source_.stride, lines * step);
+          if (step > 0 && step <= 8 && top + side < count_)
+            prefetch(from + side * source_.stride, lines * step);
           run_(*this, from, step, lines, turned + at * width);
         }
         for (int line = 0; line < lines; line += side) {
@@ -289,7 +297,8 @@ class TileWriter {
     const std::optional<Index> step = even_step(starts_);
     if (stride != parts * size_ && parts == 2) {
       for (Index at = 0; at < 2 * count * lines; ++at) {
-        store_narrowed_one(rows[at], starts_[at / 2 / count] + at / 2 % count * stride + at % 2 * size_);
+        store_narrowed_one(rows[at],
+                           starts_[at / 2 / count] + at / 2 % count * stride + at % 2 * size_);
       }
     } else if (step == count * stride) {
       write_run(rows, lines * count * parts, starts_[0], stride / parts);

@@ -19,7 +19,9 @@ struct Spots {
   /// Whether all read samples, and the shares are their weights if they have two taps.
   bool are_plain = false;
 
-  HWY_INLINE Spot operator[](int at) const { return {cells[at], shares[batch_room + at], shares[at]}; }
+  HWY_INLINE Spot operator[](int at) const {
+    return {cells[at], shares[batch_room + at], shares[at]};
+  }
   HWY_INLINE void set(int at, const Spot& spot) {
     cells[at] = spot.cell;
     shares[batch_room + at] = spot.fraction;
@@ -28,8 +30,8 @@ struct Spots {
 
   /// The settled spots of `count` positions, stored from `first` on.
   template <class Position>
-  [[gnu::flatten]] HWY_NOINLINE void place(const Position* HWY_RESTRICT positions, int first, int count,
-                              const lines::Rule rule) {
+  [[gnu::flatten]] HWY_NOINLINE void place(const Position* HWY_RESTRICT positions, int first,
+                                           int count, const lines::Rule rule) {
     const int end = in_whole_vectors(count);
     const auto last = static_cast<int>(rule.length - 1);
     if constexpr (sizeof(Position) == sizeof(float)) {
@@ -54,7 +56,8 @@ struct Spots {
     }
     const auto settle = [&]<Boundary... Each>() HWY_ATTR {
       const auto with = [&](Boundary boundary) HWY_ATTR {
-        for (int at = first; at < first + end; ++at) set(at, lines::settled((*this)[at], rule, boundary));
+        for (int at = first; at < first + end; ++at)
+          set(at, lines::settled((*this)[at], rule, boundary));
       };
       ((rule.boundary == Each ? with(Each) : void()), ...);
     };
@@ -132,8 +135,8 @@ struct Windows : Spots<Work> {
   /// The window of output `at` starts at `samples[firsts[at]]`. Neighbours mostly read close
   /// together, and then shuffles take the place of gathers. `Taps` is 0 if only `taps` says.
   template <int Taps, bool Sees>
-  HWY_NOINLINE void add_up(const Work* samples, const int* firsts, int count, int taps, bool sees_box,
-              Work* HWY_RESTRICT sums, Seen<Work>& seen) const {
+  HWY_NOINLINE void add_up(const Work* samples, const int* firsts, int count, int taps,
+                           bool sees_box, Work* HWY_RESTRICT sums, Seen<Work>& seen) const {
     constexpr int step = lanes<Work>;
     const Tag<Work> tag;
     const hn::RebindToSigned<Tag<Work>> ints;
