@@ -44,7 +44,9 @@ def _draw_lines(random: Random, operation: str, values: int) -> tuple[Job, Job, 
     methods = ["nearest", "linear", "linear", "cubic", "cubic", "spline", "lanczos"]
     if operation != "maps":
         methods = ["linear"] if operation == "rebin" else methods[:3]
-        kept = ("periodic",) if operation == "rebin" else ("clamp", "periodic", "pad", "extrapolate")
+        kept = (
+            ("periodic",) if operation == "rebin" else ("clamp", "periodic", "pad", "extrapolate")
+        )
         choices["boundary"] = list(kept)
     changed, *others = random.sample(sorted(choices), random.choice([1, 2, 3]))
     easy = Job(

@@ -86,7 +86,9 @@ def near(data: Operand, array: Array, name: str) -> Operand:
     """Coordinates for `data`: where they are, if its stream orders them, and else on the host."""
     other = Operand(array, name)
     is_ordered = other.device == data.device and other.library is data.library
-    return other if is_ordered or other.device == HOST else Operand(on_host(other.array, name), name)
+    return (
+        other if is_ordered or other.device == HOST else Operand(on_host(other.array, name), name)
+    )
 
 
 def finish_reading(given: Operand) -> None:

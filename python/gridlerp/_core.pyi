@@ -162,18 +162,36 @@ class Resampler:
 
 class Resampling(Operation):
     def __init__(
-        self, plan: Resampler, axis: int, first_line: int, through: int | None, positions: View | None, /
+        self,
+        plan: Resampler,
+        axis: int,
+        first_line: int,
+        through: int | None,
+        positions: View | None,
+        /,
     ) -> None: ...
 
 class Remapping(Operation):
-    def __init__(self, positions: View, options: Options, axis: int, length: int | None, through: int | None, /) -> None: ...
+    def __init__(
+        self,
+        positions: View,
+        options: Options,
+        axis: int,
+        length: int | None,
+        through: int | None,
+        /,
+    ) -> None: ...
 
 class Interpolation(Operation):
-    def __init__(self, nodes: View, at: View, options: Options, axis: int, period: float | None, /) -> None: ...
+    def __init__(
+        self, nodes: View, at: View, options: Options, axis: int, period: float | None, /
+    ) -> None: ...
     def has_parts(self, length: int, /) -> bool: ...
 
 class Rebinning(Operation):
-    def __init__(self, edges: View, new_edges: View, options: Options, axis: int, period: float | None, /) -> None: ...
+    def __init__(
+        self, edges: View, new_edges: View, options: Options, axis: int, period: float | None, /
+    ) -> None: ...
     def has_parts(self, length: int, /) -> bool: ...
 
 class Resizer(Operation):

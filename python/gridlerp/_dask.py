@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from itertools import accumulate, pairwise
-from math import isnan
+from math import isnan, prod
 from typing import Any
 
 import numpy as np

@@ -69,7 +69,10 @@ def counted(value: Any, unit: np.dtype[Any], name: str) -> Any:
 
 def counted_period(period: Any, unit: np.dtype[Any]) -> int:
     step = np.asarray(_held(period))
-    if np.datetime_data(step.dtype)[0] in ("Y", "M") and np.datetime_data(unit)[0] not in ("Y", "M"):
+    if np.datetime_data(step.dtype)[0] in ("Y", "M") and np.datetime_data(unit)[0] not in (
+        "Y",
+        "M",
+    ):
         raise ValueError(f"period is {period!r}, which has no fixed length; give it in days")
     return int(counted(step, np.dtype(unit.str.replace("M8", "m8")), "period"))
 
@@ -127,7 +130,9 @@ class Calendar(NamedTuple):
         """The extent, the nodes and the period as numbers."""
         extent, nodes = self.given["extent"], self.given["nodes"]
         periods = [
-            period if clock is None or period is None else counted_period(period, clock.origin.dtype)
+            period
+            if clock is None or period is None
+            else counted_period(period, clock.origin.dtype)
             for clock, period in zip(self.clocks, self.given["period"], strict=True)
         ]
         if extent is None:

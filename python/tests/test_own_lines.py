@@ -81,9 +81,16 @@ def test_times_of_any_unit_lose_no_digit():
     values, noon = [0.0, 4, 4], np.datetime64("2024-01-01T12")
     points = np.array([noon, "NaT", "2023-01-01"], "M8[ns]")
     assert_array_equal(gl.interp(values, days, points, boundary="clamp"), [1, np.nan, 0])
-    assert gl.interp(values, days, noon) == gl.interp(values, days, datetime.datetime(2024, 1, 1, 12)) == 1
+    assert (
+        gl.interp(values, days, noon)
+        == gl.interp(values, days, datetime.datetime(2024, 1, 1, 12))
+        == 1
+    )
     assert gl.interp(values, days - days[0], np.timedelta64(36, "h")) == 3
-    assert gl.interp(values, days, noon + np.timedelta64(100, "D"), period=np.timedelta64(100, "D")) == 1
+    assert (
+        gl.interp(values, days, noon + np.timedelta64(100, "D"), period=np.timedelta64(100, "D"))
+        == 1
+    )
     assert gl.interp([0.0, 31], np.array(["2024-01", "2024-02"], "M8[M]"), days[1]) == 2
     ticks = np.datetime64("2024-01-01", "ns") + np.array([-(10**17), 1, 5], "m8[ns]")
     assert gl.interp([0.0, 0, 8], ticks, ticks[1] + np.timedelta64(1, "ns")) == 2
@@ -143,7 +150,9 @@ def test_a_lazy_array_gives_a_lazy_result_with_the_same_bits(name):
 def test_shared_nodes_read_only_the_chunks_that_they_need():
     da, xarray = pytest.importorskip("dask.array"), pytest.importorskip("xarray")
     read = []
-    series = da.from_array(DATA, (1, -1, -1)).map_blocks(lambda block: read.append(1) or block, meta=DATA[:0])
+    series = da.from_array(DATA, (1, -1, -1)).map_blocks(
+        lambda block: read.append(1) or block, meta=DATA[:0]
+    )
     times = np.datetime64("2024-01-01", "ns") + np.arange(6) * np.timedelta64(1, "D")
     labelled = xarray.DataArray(series, {"time": times}, ("time", "y", "x"))
     result = gl.interp(labelled, labelled.time, np.datetime64("2024-01-03T12"), axis=0)
@@ -155,7 +164,12 @@ def test_shared_nodes_read_only_the_chunks_that_they_need():
 
 def test_the_command_gives_the_librarys_bits(program):
     words = (4000 * DATA).astype(np.uint16)
-    for name, array in {"data": words, "maps": MAPS, "rows": MAPS.reshape(-1, 30), "edges": NODES}.items():
+    for name, array in {
+        "data": words,
+        "maps": MAPS,
+        "rows": MAPS.reshape(-1, 30),
+        "edges": NODES,
+    }.items():
         np.save(name, array)
     np.save("nodes", NODES[:, :1, 1:])
     np.savetxt("at.txt", AT)
@@ -163,26 +177,38 @@ def test_the_command_gives_the_librarys_bits(program):
     ends = NODES[:, :1, 1:].astype(float)
     for arguments, expected in {
         "resample --positions maps.npy": gl.resample(words, MAPS),
-        "resample --positions rows.npy --subtract mean --shift 1": gl.Resampler(MAPS, 40, "mean", raw=gl.RawFormat(1))(words),
+        "resample --positions rows.npy --subtract mean --shift 1": gl.Resampler(
+            MAPS, 40, "mean", raw=gl.RawFormat(1)
+        )(words),
         "interp --nodes nodes.npy --at at.txt": gl.interp(words, NODES[:, :1, 1:], AT),
-        "interp --nodes nodes.npy --at maps.npy --period 50": gl.interp(words, NODES[:, :1, 1:], MAPS, period=50),
+        "interp --nodes nodes.npy --at maps.npy --period 50": gl.interp(
+            words, NODES[:, :1, 1:], MAPS, period=50
+        ),
         "interp --nodes nodes.npy --count 2": gl.interp(words, ends, ends[..., [0, -1]]),
-        "interp --nodes levels.txt --count 5 --axis 0": gl.interp(words, [9, 7, 6, 5, 2, 1], [9, 7, 5, 3, 1], 0),
+        "interp --nodes levels.txt --count 5 --axis 0": gl.interp(
+            words, [9, 7, 6, 5, 2, 1], [9, 7, 5, 3, 1], 0
+        ),
         "rebin --edges edges.npy --new-edges at.txt": gl.rebin(words, NODES, AT),
     }.items():
         command, options = arguments.split(" ", 1)
         program(f"{command} data.npy out.npy {options}")
         assert_array_equal(np.load("out.npy"), expected, arguments)
-    assert "nodes has 13 values for a line" in program.complaint("interp data.npy out.npy --nodes at.txt --count 3")
+    assert "nodes has 13 values for a line" in program.complaint(
+        "interp data.npy out.npy --nodes at.txt --count 3"
+    )
     np.savetxt("levels.txt", [1, 2, 4, 3, 5, 6])
-    assert "nodes is not monotonic" in program.complaint("interp data.npy out.npy --nodes levels.txt --at at.txt --axis 0")
+    assert "nodes is not monotonic" in program.complaint(
+        "interp data.npy out.npy --nodes levels.txt --at at.txt --axis 0"
+    )
     assert "--new-edges" in program.complaint("rebin data.npy out.npy --edges at.txt")
 
 
 @pytest.mark.parametrize("axis", [0, 1])
 def test_the_command_streams_coordinates_as_large_as_the_data(program, axis):
     shape = (128, 1 << 18) if axis == 0 else (1 << 18, 128)
-    steps = np.arange(128, dtype=np.float32).reshape([128 if other == axis else 1 for other in (0, 1)])
+    steps = np.arange(128, dtype=np.float32).reshape(
+        [128 if other == axis else 1 for other in (0, 1)]
+    )
     shifts = RANDOM.random([1 if other == axis else 1 << 18 for other in (0, 1)], np.float32)
     np.save("nodes", nodes := steps + shifts)
     np.save("data", data := RANDOM.random(shape, np.float32))
@@ -190,7 +216,11 @@ def test_the_command_streams_coordinates_as_large_as_the_data(program, axis):
     arguments = f"interp data.npy out.npy --nodes nodes.npy --at at.txt --axis {axis} --device cpu"
     assert program.peak_mib(arguments, None) < 120
     assert_array_equal(np.load("out.npy"), gl.interp(data, nodes, at, axis))
-    np.save("maps", maps := np.ascontiguousarray(nodes.T if axis == 0 else nodes) * np.float32(0.99))
-    arguments = f"resample data.npy out.npy --positions maps.npy --subtract mean --axis {axis} --device cpu"
+    np.save(
+        "maps", maps := np.ascontiguousarray(nodes.T if axis == 0 else nodes) * np.float32(0.99)
+    )
+    arguments = (
+        f"resample data.npy out.npy --positions maps.npy --subtract mean --axis {axis} --device cpu"
+    )
     assert program.peak_mib(arguments, None) < 120
     assert_allclose(np.load("out.npy"), gl.Resampler(maps, 128, "mean")(data, axis), atol=1e-7)

@@ -345,8 +345,10 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
   nodes.settle(data.shape, axis, stream);
   points.settle(data.shape, axis, stream);
   const Index count = data.shape.elements() / data.shape[axis];
+  // On a GPU, a table's second pass for missing samples costs more than the search.
+  const bool suits_table = !data.device.is_cuda() || !(options.nodata || options.basis().picks);
   const bool earns_table =
-      nodes.is_shared() && points.is_listed() && count >= 256 &&
+      suits_table && nodes.is_shared() && points.is_listed() && count >= 256 &&
       data.shape[axis] + arrays.out.shape[axis] <= most_tabled &&
       data.shape.elements() + out.shape.elements() >= (data.device.is_cuda() ? 1 << 23 : 1 << 16);
   if (earns_table) {

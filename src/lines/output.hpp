@@ -56,7 +56,9 @@ struct Ending {
       sums::Total<double> plain{static_cast<double>(remainder) * left};
       plain.add(fraction == 0 ? 0 : static_cast<double>(fraction) * right);
       mended = has_far ? static_cast<Work>(plain.value() + 0.0) : mended;
-      is_sure &= rounds_once | !has_far | !has_near;
+      // Rounding twice matters only at a tie, which for 16 bits or fewer leaves these clear.
+      const bool is_no_tie = (same_bits<BitsOf<Work>>(mended) & 0x7F) != 0;
+      is_sure &= rounds_once | is_no_tie | !has_far | !has_near;
     }
     const bool is_missing = is_spoiled & !has_near;
     value = is_spoiled ? (has_near ? mended : missing) : value;

@@ -147,13 +147,13 @@ TEST(PlanCache, ReportsWhatItHoldsAndStaysWithinItsLimit) {
     return static_cast<double>(used.uordblks + used.hblkhd);
   };
   Random random(3);
-  const Array data = noise(random, DType::float32, {40'000, 32});
-  Array maps(DType::float64, {40'000, 32});
+  const Array data = noise(random, DType::float32, {16, 32});
+  Array maps(DType::float64, {1'280'000});
   clear_plan_cache();
   const double before = heap();
   for (int call = 0; call < 6; ++call) {
     for (double& position : maps.values<double>()) position = uniform(random, 0, 31);
-    resample(data, maps);
+    resample(data, maps.view().slice(0, 0, maps.view().shape[0] - call));
     const auto reported = static_cast<double>(plan_cache_info().bytes);
     EXPECT_NEAR(heap() - before, reported, 0.1 * reported);
     EXPECT_LE(heap() - before, 256 << 20);

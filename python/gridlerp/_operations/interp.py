@@ -34,12 +34,23 @@ class Along(NamedTuple):
         own_nodes, points = near(given, nodes, self.names[0]), near(given, at, self.names[1])
         return given.produce(self.operation(own_nodes.view, points.view), out)
 
-    def part(self, nodes: Array, at: Array, dtype: str, outputs: list[tuple[int, int]]) -> _core.Part:
-        return self.operation(Operand(nodes, "nodes").view, Operand(at, "at").view).part(outputs, dtype)
+    def part(
+        self, nodes: Array, at: Array, dtype: str, outputs: list[tuple[int, int]]
+    ) -> _core.Part:
+        return self.operation(Operand(nodes, "nodes").view, Operand(at, "at").view).part(
+            outputs, dtype
+        )
 
 
 def _run(
-    rebins: bool, data: Array, nodes: Array, at: Array, axis: int, period: Any, out: Array | None, options: Options
+    rebins: bool,
+    data: Array,
+    nodes: Array,
+    at: Array,
+    axis: int,
+    period: Any,
+    out: Array | None,
+    options: Options,
 ) -> Array:
     along = Along(rebins, small(axis, "axis"), None, options)
     unit = _times.common_unit(dict(zip(along.names, (nodes, at), strict=True)), period)

@@ -11,7 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridlerp import _core
-from gridlerp._arrays import Array, Borrowed, Operand, device_number, finish_reading, is_lazy, near, on_host
+from gridlerp._arrays import (
+    Array,
+    Borrowed,
+    Operand,
+    device_number,
+    finish_reading,
+    is_lazy,
+    near,
+    on_host,
+)
 from gridlerp._libraries import NUMPY
 from gridlerp._options import Options, flag, native_options, small, whole, word
 from gridlerp._pickles import reduced
@@ -157,14 +166,20 @@ class Resampler:
         axis, first_line = small(axis, "axis"), whole(first_line, "first_line")
         if is_lazy(data) or is_lazy(positions):
             if device is not None:
-                raise TypeError("device cannot be used with a Dask array; give it CuPy chunks instead")
+                raise TypeError(
+                    "device cannot be used with a Dask array; give it CuPy chunks instead"
+                )
             return self._lazily(data, axis, out, first_line, positions)
         given = Operand(data, "data")
         maps = None if positions is None else near(given, positions, "positions")
         view = None if maps is None else maps.view
-        return given.produce(_core.Resampling(self._plan, axis, first_line, _through(device), view), out)
+        return given.produce(
+            _core.Resampling(self._plan, axis, first_line, _through(device), view), out
+        )
 
-    def _lazily(self, data: Array, axis: int, out: Array | None, first_line: int, positions: Array | None) -> Array:
+    def _lazily(
+        self, data: Array, axis: int, out: Array | None, first_line: int, positions: Array | None
+    ) -> Array:
         from gridlerp import _dask, _dask_lines
 
         samples = _dask_lines.lazy(data, "data")
@@ -172,7 +187,9 @@ class Resampler:
         form = self._resampling(axis).form(whole)
         axis %= samples.ndim
         if positions is None and self._plan.has_parts and samples.shape[axis] == self._length:
-            return _dask.in_parts(data, {axis: form[0][axis]}, form[1], partial(self._part, whole.dtype, axis))
+            return _dask.in_parts(
+                data, {axis: form[0][axis]}, form[1], partial(self._part, whole.dtype, axis)
+            )
         if samples.ndim == 1:
             lines = samples.reshape(-1, self._plan.line_elements)
             return self._lazily(lines, 1, None, first_line, positions).reshape(-1)
@@ -180,7 +197,11 @@ class Resampler:
         has_rows = any(table.ndim == 2 and len(table) > 1 for table in self._tables.values())
         if positions is None and not has_rows and first_line == 0 and self._maps == count > 1:
             positions = self._positions(count)
-        maps = None if positions is None or has_rows else _dask_lines.maps_for(samples, positions, axis)
+        maps = (
+            None
+            if positions is None or has_rows
+            else _dask_lines.maps_for(samples, positions, axis)
+        )
         plan: Any = self
         if maps is not None:
             plan = self._changed(positions=self._positions(1))

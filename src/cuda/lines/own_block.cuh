@@ -55,7 +55,9 @@ class Block {
   using Node = std::conditional_t<has_nodes, Key, float>;
   using Spot = lines::Spot<Work>;
 
-  __device__ __forceinline__ Index first_output() const { return Index{chunk_number_} * tiles_.chunk; }
+  __device__ __forceinline__ Index first_output() const {
+    return Index{chunk_number_} * tiles_.chunk;
+  }
   __device__ __forceinline__ Group<Node>& group_at(int number) const {
     return reinterpret_cast<Group<Node>*>(shared_ + sizeof(Tally))[number];
   }
@@ -91,7 +93,8 @@ class Block {
     group.map = pass_.map_of(line);
     if (tiles_.is_whole && pass_.samples.stride == size_of(pass_.samples.dtype))
       prefetch(group.in, staged_ * pass_.samples.stride);
-    if (pass_.points.stride == size_of(pass_.points.dtype) && (thread_ == 0 || line.at != 0 || pass_.maps != 1))
+    if (pass_.points.stride == size_of(pass_.points.dtype) &&
+        (thread_ == 0 || line.at != 0 || pass_.maps != 1))
       prefetch(group.at, outputs_ * pass_.points.stride);
     if constexpr (has_nodes) {
       group.nodes = pass_.nodes + line.nodes;
@@ -132,7 +135,8 @@ class Block {
 
   /// Copies a thread's share of one row, which is in its type already.
   template <class T>
-  __device__ __forceinline__ void copy_row(const Rows& rows, int row, const char* line, Index stride) const {
+  __device__ __forceinline__ void copy_row(const Rows& rows, int row, const char* line,
+                                           Index stride) const {
     int at = rows.along.of(thread_);
     const char* from = line + (begin_ + at) * stride;
     auto to = static_cast<unsigned>(__cvta_generic_to_shared(shared_)) + rows.start +
@@ -175,19 +179,22 @@ class Block {
 #pragma unroll 2
     for (int at = 8 * rows.along.of(thread_); at < staged_; at += 8 * rows.along.count) {
       using Word = std::conditional_t<sizeof(In) == 1, uint2, uint4>;
-      const auto stored = same_bits<Pack<In, 8>>(__ldg(reinterpret_cast<const Word*>(line + Index{begin_ + at} * sizeof(In))));
+      const auto stored = same_bits<Pack<In, 8>>(
+          __ldg(reinterpret_cast<const Word*>(line + Index{begin_ + at} * sizeof(In))));
 #pragma unroll
       for (int half = 0; half < 8; half += 4) {
         Four values;
 #pragma unroll
         for (int k = 0; k < 4; ++k) values.part[k] = decoded(stored.part[half + k]);
         if (!has_nodes && pass_.background.values != nullptr) {
-          const auto taken = same_bits<Four>(__ldg(reinterpret_cast<const float4*>(background + at + half)));
+          const auto taken =
+              same_bits<Four>(__ldg(reinterpret_cast<const float4*>(background + at + half)));
 #pragma unroll
           for (int k = 0; k < 4; ++k) values.part[k] -= taken.part[k];
         } else if (pass_.nodata.has_mark) {
 #pragma unroll
-          for (float& value : values.part) value = value >= lowest_mark && value <= highest_mark ? NAN : value;
+          for (float& value : values.part)
+            value = value >= lowest_mark && value <= highest_mark ? NAN : value;
         }
         staged<Four>(rows.start + row * rows.row_step + (at + half) * rows.step) = values;
       }
@@ -207,8 +214,11 @@ class Block {
   __device__ __forceinline__ void wrap_rows() const {
     const Rows& rows = tiles_.samples;
 #pragma unroll 1
-    for (int row = rows.across.of(thread_); row < groups_ * tiles_.members; row += rows.across.count) {
-      const auto sample = [&](int at) -> Work& { return staged<Work>(rows.start + row * rows.row_step + at * rows.step); };
+    for (int row = rows.across.of(thread_); row < groups_ * tiles_.members;
+         row += rows.across.count) {
+      const auto sample = [&](int at) -> Work& {
+        return staged<Work>(rows.start + row * rows.row_step + at * rows.step);
+      };
 #pragma unroll 1
       for (int at = rows.along.of(thread_); at < tiles_.wrapped; at += rows.along.count) {
         sample(staged_ + at) = sample(at);
@@ -224,7 +234,8 @@ class Block {
     const bool is_plain = samples.dtype == dtype_of<Work>() && pass_.background.values == nullptr &&
                           !pass_.nodata.has_mark;
 #pragma unroll 1
-    for (int row = rows.across.of(thread_); row < groups_ * tiles_.members; row += rows.across.count) {
+    for (int row = rows.across.of(thread_); row < groups_ * tiles_.members;
+         row += rows.across.count) {
       const int number = tiles_.members == 1 ? row : row / tiles_.members;
       const int member = row - number * tiles_.members;
       if (member >= members_) continue;
@@ -236,45 +247,47 @@ class Block {
       }
       if (sizeof(Work) == sizeof(float) && tiles_.takes_eights) {
         samples.visit<Work>([&]<class In>(In /*in*/) {
-          if constexpr (sizeof(In) <= 2 && sizeof(Work) == sizeof(float)) convert_eights<In>(row, line, group.map);
+          if constexpr (sizeof(In) <= 2 && sizeof(Work) == sizeof(float))
+            convert_eights<In>(row, line, group.map);
         });
         continue;
       }
-      convert_row<Work>(rows, row, [&]<int Count>(int at, int step, int left, Work (&values)[Count]) {
-        const auto each = [&](auto change) {
+      convert_row<Work>(
+          rows, row, [&]<int Count>(int at, int step, int left, Work(&values)[Count]) {
+            const auto each = [&](auto change) {
 #pragma unroll
-          for (int k = 0; k < Count; ++k) {
-            if (k * step < left) change(k * step, values[k]);
-          }
-        };
-        const Decoder& decoder = samples.decoder;
-        if (!has_nodes && decoder.packing != Packing::none) {
-          each([&](int ahead, Work& value) {
-            value = decoder.read<Work, std::uint8_t>(line, Index{at + ahead} * decoder.step + decoder.offset,
-                                                     samples.stride, false);
-          });
-        } else {
-          const char* from = line + at * samples.stride;
-          samples.visit<Work>([&]<class In>(In /*in*/) {
-            // All the loads are in flight before any is used.
-            In stored[Count] = {};
+              for (int k = 0; k < Count; ++k) {
+                if (k * step < left) change(k * step, values[k]);
+              }
+            };
+            const Decoder& decoder = samples.decoder;
+            if (!has_nodes && decoder.packing != Packing::none) {
+              each([&](int ahead, Work& value) {
+                value = decoder.read<Work, std::uint8_t>(
+                    line, Index{at + ahead} * decoder.step + decoder.offset, samples.stride, false);
+              });
+            } else {
+              const char* from = line + at * samples.stride;
+              samples.visit<Work>([&]<class In>(In /*in*/) {
+                // All the loads are in flight before any is used.
+                In stored[Count] = {};
 #pragma unroll
-            for (int k = 0; k < Count; ++k, from += step * samples.stride) {
-              if (k * step < left) stored[k] = load_global<In>(from);
+                for (int k = 0; k < Count; ++k, from += step * samples.stride) {
+                  if (k * step < left) stored[k] = load_global<In>(from);
+                }
+#pragma unroll
+                for (int k = 0; k < Count; ++k) values[k] = decoded(stored[k]);
+              });
             }
-#pragma unroll
-            for (int k = 0; k < Count; ++k) values[k] = decoded(stored[k]);
+            if (!has_nodes && pass_.background.values != nullptr) {
+              const Work* const background = pass_.background.of<Work>(group.map) + at;
+              each([&](int ahead, Work& value) { value -= __ldg(background + ahead); });
+            } else if (pass_.nodata.has_mark) {
+              each([&](int /*ahead*/, Work& value) {
+                value = pass_.marks.may_hold(value) ? static_cast<Work>(not_a_number()) : value;
+              });
+            }
           });
-        }
-        if (!has_nodes && pass_.background.values != nullptr) {
-          const Work* const background = pass_.background.of<Work>(group.map) + at;
-          each([&](int ahead, Work& value) { value -= __ldg(background + ahead); });
-        } else if (pass_.nodata.has_mark) {
-          each([&](int /*ahead*/, Work& value) {
-            value = pass_.marks.may_hold(value) ? static_cast<Work>(not_a_number()) : value;
-          });
-        }
-      });
     }
   }
 
@@ -286,7 +299,8 @@ class Block {
   /// Coordinates that lie `step` elements, or `jump` bytes, apart. In place of those from `left`
   /// on, the first comes again.
   template <class To, int Count>
-  __device__ __forceinline__ void load_keys(DType dtype, const char* from, Index jump, int step, int left, To (&keys)[Count]) const {
+  __device__ __forceinline__ void load_keys(DType dtype, const char* from, Index jump, int step,
+                                            int left, To (&keys)[Count]) const {
     const auto load_all = [&]<class In>(In /*in*/) {
       In stored[Count] = {};
 #pragma unroll
@@ -295,7 +309,8 @@ class Block {
       }
 #pragma unroll
       for (int k = 0; k < Count; ++k)
-        keys[k] = lines::key_of<To>(k == 0 || k * step < left ? stored[k] : stored[0], pass_.placing.bias);
+        keys[k] = lines::key_of<To>(k == 0 || k * step < left ? stored[k] : stored[0],
+                                    pass_.placing.bias);
     };
     dtype == dtype_of<To>() ? load_all(To{}) : lines::visit_keyed<To>(dtype, load_all);
   }
@@ -328,9 +343,12 @@ class Block {
 
   __device__ __forceinline__ void survey_nodes() const {
     const Rows& rows = tiles_.nodes;
-    const auto node = [&](int row, int at) { return staged<Key>(rows.start + row * rows.row_step + at * rows.step); };
+    const auto node = [&](int row, int at) {
+      return staged<Key>(rows.start + row * rows.row_step + at * rows.step);
+    };
     if (thread_ < groups_)
-      group_at(thread_).ends = {node(thread_, 0), node(thread_, staged_ - 1), staged_, pass_.placing};
+      group_at(thread_).ends = {node(thread_, 0), node(thread_, staged_ - 1), staged_,
+                                pass_.placing};
     const int count = pass_.are_checked ? 0 : (rows.row_step == 0 ? 1 : groups_);
 #pragma unroll 1
     for (int row = rows.across.of(thread_); row < count; row += rows.across.count) {
@@ -346,11 +364,13 @@ class Block {
 
   /// Returns whether all the spots are interior.
   template <class Position, int Count>
-  __device__ __forceinline__ bool place_on_map(const char* at, int left, Spot (&spots)[Count]) const {
+  __device__ __forceinline__ bool place_on_map(const char* at, int left,
+                                               Spot (&spots)[Count]) const {
     const lines::Rule& rule = pass_.rule;
     constexpr bool is_single = sizeof(Position) == sizeof(float);
     Position positions[Count] = {};
-    load_keys(pass_.points.dtype, at, tiles_.point_jump, tiles_.output_lanes.count, left, positions);
+    load_keys(pass_.points.dtype, at, tiles_.point_jump, tiles_.output_lanes.count, left,
+              positions);
     const auto is_interior = [&](Position position) {
       return is_single ? position >= lowest_ && position < highest_
                        : position >= begin_ + reach() && position < begin_ + staged_ - reach();
@@ -372,14 +392,16 @@ class Block {
 #pragma unroll
       for (int k = 0; k < Count; ++k) {
         spots[k] = is_single ? Spot{spots[k].cell + (spots[k].fraction < 0.5F ? 0 : 1)}
-                             : lines::spot_of<Work, int>(is_interior(positions[k]) ? positions[k] : 0, true);
+                             : lines::spot_of<Work, int>(
+                                   is_interior(positions[k]) ? positions[k] : 0, true);
       }
     }
     if (are_interior) return true;
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
       if (!is_interior(positions[k]))
-        spots[k] = lines::settled(lines::quick_spot_of<Work>(positions[k], rule), rule, rule.boundary);
+        spots[k] =
+            lines::settled(lines::quick_spot_of<Work>(positions[k], rule), rule, rule.boundary);
     }
     return false;
   }
@@ -391,7 +413,8 @@ class Block {
 
   /// The same among nodes. Points in double may be searched for among floats.
   template <class Point, int Count>
-  __device__ __forceinline__ bool place_among_nodes(int number, const char* at, int left, Spot (&spots)[Count]) const {
+  __device__ __forceinline__ bool place_among_nodes(int number, const char* at, int left,
+                                                    Spot (&spots)[Count]) const {
     const Rows& rows = tiles_.nodes;
     const lines::Ends<Key>& ends = group_at(number).ends;
     const bool falls = ends.falls;
@@ -426,37 +449,48 @@ class Block {
       }
     }
     const bool picks = sizeof(Key) > sizeof(float) && pass_.rule.basis.picks;
-    const auto cell_of = [&](int k) { return begin_ + static_cast<int>(__umulhi(found[k] - start, rows.inverse_step)); };
+    const auto cell_of = [&](int k) {
+      return begin_ + static_cast<int>(__umulhi(found[k] - start, rows.inverse_step));
+    };
     bool all_read = true;
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
       const Key from = staged<Key>(found[k]);
       const Key to = staged<Key>(found[k] + rows.step);
       if constexpr (is_wider) {
-        spots[k] = lines::spot_in_cell<Work>(cell_of(k), static_cast<Key>(exact[k] - from), Key(0), to - from, false);
+        spots[k] = lines::spot_in_cell<Work>(cell_of(k), static_cast<Key>(exact[k] - from), Key(0),
+                                             to - from, false);
       } else {
         spots[k] = lines::spot_between<Work>(points[k], cell_of(k), from, to, picks);
       }
       all_read &= spots[k].reads();
     }
-    const bool is_valid = ends.is_valid && group_at(rows.row_step == 0 ? 0 : number).is_disordered == 0;
+    const bool is_valid =
+        ends.is_valid && group_at(rows.row_step == 0 ? 0 : number).is_disordered == 0;
     if (are_held && tiles_.is_whole && is_valid) return all_read;
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
       const Key from = staged<Key>(found[k]);
       const Key to = staged<Key>(found[k] + rows.step);
-      bool is_found = tiles_.is_whole || ((lines::is_passed(from, points[k], falls) || cell_of(k) == 0) &&
-                                          (!lines::is_passed(to, points[k], falls) || cell_of(k) == pass_.node_count - 2));
+      bool is_found =
+          tiles_.is_whole ||
+          ((lines::is_passed(from, points[k], falls) || cell_of(k) == 0) &&
+           (!lines::is_passed(to, points[k], falls) || cell_of(k) == pass_.node_count - 2));
       if (is_wider ? !(exact[k] >= ends.low && exact[k] <= ends.high) : !ends.holds(points[k])) {
         if constexpr (is_wider) {
           // The limits are rounded inwards, so a point just beyond them may yet count as inside.
           const Key below = __double2float_ru(exact[k]);
-          const bool is_near = exact[k] < ends.low ? below >= ends.lowest : points[k] <= ends.highest;
-          const Spot end{(exact[k] < ends.low) != falls ? 0 : static_cast<int>(pass_.node_count) - 1};
+          const bool is_near =
+              exact[k] < ends.low ? below >= ends.lowest : points[k] <= ends.highest;
+          const Spot end{(exact[k] < ends.low) != falls ? 0
+                                                        : static_cast<int>(pass_.node_count) - 1};
           spots[k] = exact[k] != exact[k] ? Spot{Spot::none}
-                     : pass_.rule.boundary == Boundary::clamp ? end : Spot{is_near ? Spot::hard : Spot::fill};
+                     : pass_.rule.boundary == Boundary::clamp
+                         ? end
+                         : Spot{is_near ? Spot::hard : Spot::fill};
         } else {
-          spots[k] = lines::spot_outside<Work, int>(points[k], from, to, ends, pass_.placing, pass_.rule, picks);
+          spots[k] = lines::spot_outside<Work, int>(points[k], from, to, ends, pass_.placing,
+                                                    pass_.rule, picks);
         }
         is_found |= pass_.rule.boundary == Boundary::fill || pass_.rule.boundary == Boundary::clamp;
       }
@@ -469,8 +503,8 @@ class Block {
 
   /// Stores a thread's outputs from `output` on, of which those less than `left` further exist.
   template <int Count>
-  __device__ __forceinline__ void store_all(const Group<Node>& group, char* to, int output, int left,
-                            const Work (&sums)[Count]) const {
+  __device__ __forceinline__ void store_all(const Group<Node>& group, char* to, int output,
+                                            int left, const Work (&sums)[Count]) const {
     const int step = tiles_.output_lanes.count;
     const auto each = [&](auto write) {
       char* place = to;
@@ -483,12 +517,14 @@ class Block {
     const bool has_factors = !has_nodes && pass_.factors.values != nullptr;
     if (keeps_type && !has_factors) return each([&](int k, char* place) { store(place, sums[k]); });
     const int parts = has_nodes ? 1 : pass_.factor_parts;
-    const Work* const factors = pass_.factors.of<Work>(group.map) + (first_output() + output) * parts;
+    const Work* const factors =
+        pass_.factors.of<Work>(group.map) + (first_output() + output) * parts;
     using Pair = Pack<Work, 2>;
     if (keeps_type && parts == 1) {
       return each([&](int k, char* place) { store(place, sums[k] * __ldg(factors + k * step)); });
     }
-    if (keeps_type && (reinterpret_cast<std::uintptr_t>(to) | pass_.results.stride) % sizeof(Pair) == 0) {
+    if (keeps_type &&
+        (reinterpret_cast<std::uintptr_t>(to) | pass_.results.stride) % sizeof(Pair) == 0) {
       return each([&](int k, char* place) {
         __builtin_assume(__isGlobal(factors));
         const Pair factor = reinterpret_cast<const Pair*>(factors)[k * step];
@@ -514,18 +550,22 @@ class Block {
   /// The sum of what `sample(tap)` gives, without the taps of no weight or those that are missing.
   /// Returns false if it is hard.
   template <int Taps, class Sample>
-  __device__ __forceinline__ bool mend(const Spot& spot, const Work (&weights)[Taps], Work fill_weight, Sample sample, Work& sum) const {
+  __device__ __forceinline__ bool mend(const Spot& spot, const Work (&weights)[Taps],
+                                       Work fill_weight, Sample sample, Work& sum) const {
     constexpr bool has_box = Taps > 16;
     const int first = spot.cell - (Taps / 2 - 1);
     const auto length = static_cast<int>(pass_.rule.length);
-    const auto is_in_line = [&](int tap) { return tiles_.wrapped != 0 || static_cast<unsigned>(first + tap) < length; };
+    const auto is_in_line = [&](int tap) {
+      return tiles_.wrapped != 0 || static_cast<unsigned>(first + tap) < length;
+    };
     bool is_spoiled = fill_weight != 0 && pass_.nodata.fill_is_missing;
     sum = 0;
 #pragma unroll
     for (int tap = 0; tap < Taps; ++tap) {
       const Work value = sample(tap);
       sum = add_tap(sum, weights[tap], value);
-      is_spoiled |= (has_box && !spot.is_on_sample() ? is_in_line(tap) : weights[tap] != 0) && value != value;
+      is_spoiled |=
+          (has_box && !spot.is_on_sample() ? is_in_line(tap) : weights[tap] != 0) && value != value;
     }
     sum += weighted_fill(fill_weight, pass_.fill);
     if (!pass_.nodata.is_given) return true;
@@ -533,12 +573,15 @@ class Block {
 #pragma unroll
       for (const int tap : {-1, Taps}) {
         const Work value = sample(tap);
-        is_spoiled |= is_in_line(tap) ? value != value : pass_.rule.boundary == Boundary::pad && pass_.nodata.fill_is_missing;
+        is_spoiled |= is_in_line(tap)
+                          ? value != value
+                          : pass_.rule.boundary == Boundary::pad && pass_.nodata.fill_is_missing;
       }
     }
     const bool has_pair = is_in_line(Taps / 2 - 1) && (spot.is_on_sample() || is_in_line(Taps / 2));
-    return lines::Ending<Work>(pass_).template mend<(Taps > 2)>(sum, is_spoiled, spot.fraction, spot.remainder,
-                                                                 sample(Taps / 2 - 1), sample(Taps / 2)) &&
+    return lines::Ending<Work>(pass_).template mend<(Taps > 2)>(
+               sum, is_spoiled, spot.fraction, spot.remainder, sample(Taps / 2 - 1),
+               sample(Taps / 2)) &&
            (has_pair || !(is_spoiled || has_box));
   }
 
@@ -554,7 +597,8 @@ class Block {
     const int box = Taps > 16 ? 1 : 0;
     const bool hangs_over = (first < 0 || last >= length) && tiles_.wrapped == 0;
     const int end = first < 0 ? -first : length - 1 - first;
-    const bool is_staged = max(first - box, 0) >= begin_ && min(last + box, length - 1) < begin_ + staged_;
+    const bool is_staged =
+        max(first - box, 0) >= begin_ && min(last + box, length - 1) < begin_ + staged_;
     const int needed = rule.boundary == Boundary::extrapolate ? 1 : 0;
     const bool can_fold = rule.boundary != Boundary::periodic && length >= Taps && reach != 0 &&
                           last >= needed && first < length - needed;
@@ -572,12 +616,14 @@ class Block {
   /// The byte where a window starts.
   __device__ __forceinline__ unsigned start_of(int cell, int taps, int number, int member) const {
     const Rows& rows = tiles_.samples;
-    return rows.start + (number * tiles_.members + member) * rows.row_step + (cell - begin_ - (taps / 2 - 1)) * rows.step;
+    return rows.start + (number * tiles_.members + member) * rows.row_step +
+           (cell - begin_ - (taps / 2 - 1)) * rows.step;
   }
 
   /// Returns a bit for each that needs more care. The usual output takes no branch of its own.
   template <class Weigher>
-  __device__ __forceinline__ unsigned make_batch(int number, int output, bool are_usual, Spot (&spots)[Together]) const {
+  __device__ __forceinline__ unsigned make_batch(int number, int output, bool are_usual,
+                                                 Spot (&spots)[Together]) const {
     constexpr int taps = Weigher::taps;
     const Group<Node>& group = group_at(number);
     const Rows& rows = tiles_.samples;
@@ -587,8 +633,12 @@ class Block {
 #pragma unroll
       for (int k = 0; k < Together; ++k) {
         Spot& spot = spots[k];
-        if (lines::lies_within(spot, begin_, begin_ + staged_, taps / 2, taps > 16 && !spot.is_on_sample() ? 1 : 0)) continue;
-        marks |= (spot.cell == Spot::fill ? 1U << Together : (spot.cell == Spot::none ? 1U << 2 * Together : 1U)) << k;
+        if (lines::lies_within(spot, begin_, begin_ + staged_, taps / 2,
+                               taps > 16 && !spot.is_on_sample() ? 1 : 0))
+          continue;
+        marks |= (spot.cell == Spot::fill ? 1U << Together
+                                          : (spot.cell == Spot::none ? 1U << 2 * Together : 1U))
+                 << k;
         spot = {begin_};
       }
     }
@@ -600,27 +650,34 @@ class Block {
       if constexpr (taps == 2) {
         weights[k][0] = spots[k].remainder;
         weights[k][1] = spots[k].fraction;
-      } else if (!lines::weigh_inside<Weigher>(pass_.rule, spots[k].fraction, spots[k].remainder, weights[k])) {
+      } else if (!lines::weigh_inside<Weigher>(pass_.rule, spots[k].fraction, spots[k].remainder,
+                                               weights[k])) {
         marks |= 1U << k;
       }
       firsts[k] = start_of(spots[k].cell, taps, number, member);
     }
-    if (taps == 2 && pass_.rule.pairs && (has_nodes || !are_usual || pass_.placing.keys != lines::Keys::single)) {
+    if (taps == 2 && pass_.rule.pairs &&
+        (has_nodes || !are_usual || pass_.placing.keys != lines::Keys::single)) {
 #pragma unroll
-      for (Work* pair : weights) lines::weighers::Straight::weigh(pass_.rule, pair[1], pair[0], pair);
+      for (Work* pair : weights)
+        lines::weighers::Straight::weigh(pass_.rule, pair[1], pair[0], pair);
     }
     char* to = group.out + output * pass_.results.stride;
     if (member != 0) to += member * member_step().out;
 #pragma unroll 1
-    for (unsigned row = 0; member < members_; member += tiles_.member_lanes.count, row += tiles_.member_lanes.count * rows.row_step, to += tiles_.member_jump) {
-      const auto sample = [&](int k, int tap) { return staged<Work>(firsts[k] + row + tap * rows.step); };
+    for (unsigned row = 0; member < members_; member += tiles_.member_lanes.count,
+                  row += tiles_.member_lanes.count * rows.row_step, to += tiles_.member_jump) {
+      const auto sample = [&](int k, int tap) {
+        return staged<Work>(firsts[k] + row + tap * rows.step);
+      };
       Work sums[Together];
       bool are_numbers = true;
 #pragma unroll
       for (int k = 0; k < Together; ++k) {
         sums[k] = 0;
 #pragma unroll
-        for (int tap = 0; tap < taps; ++tap) sums[k] = add_finite_tap(sums[k], weights[k][tap], sample(k, tap));
+        for (int tap = 0; tap < taps; ++tap)
+          sums[k] = add_finite_tap(sums[k], weights[k][tap], sample(k, tap));
         sums[k] += Work(0);
         are_numbers &= sums[k] == sums[k];
       }
@@ -634,17 +691,22 @@ class Block {
             continue;
           }
           const Work left = sample(k, taps / 2 - 1);
-          const bool is_on_sample = weights[k][taps / 2] == 0 && weights[k][taps / 2 - 1] == 1 && weights[k][taps > 2 ? 0 : 1] == 0;
+          const bool is_on_sample = weights[k][taps / 2] == 0 && weights[k][taps / 2 - 1] == 1 &&
+                                    weights[k][taps > 2 ? 0 : 1] == 0;
           bool is_usual = true;
           if (is_on_sample) sum = pass_.moves_bits ? left : left + Work(0);
           if (has_nodes && sizeof(Work) == sizeof(double) && pass_.task == lines::Task::locate) {
             sum = spots[k].cell + spots[k].fraction;
           } else if (sum == sum) {
-            is_usual = !ending.collides(sum) && !(taps == 2 && pass_.moves_bits && ending.is_lossy(sum));
-            if (taps > 16 && pass_.nodata.is_given && !is_on_sample) is_usual &= !isnan(sample(k, -1) + sample(k, taps));
+            is_usual =
+                !ending.collides(sum) && !(taps == 2 && pass_.moves_bits && ending.is_lossy(sum));
+            if (taps > 16 && pass_.nodata.is_given && !is_on_sample)
+              is_usual &= !isnan(sample(k, -1) + sample(k, taps));
           } else {
             // Within a void, the two samples about the spot settle it.
-            is_usual = left != left && (is_on_sample || isnan(sample(k, taps / 2))) && !(taps == 2 && pass_.moves_bits && !pass_.nodata.is_given && ending.is_lossy(sum));
+            is_usual =
+                left != left && (is_on_sample || isnan(sample(k, taps / 2))) &&
+                !(taps == 2 && pass_.moves_bits && !pass_.nodata.is_given && ending.is_lossy(sum));
             if (pass_.nodata.is_given) sum = ending.missing;
           }
           if (!is_usual) marks |= 1U << k;
@@ -662,40 +724,49 @@ class Block {
     place(number, group.at + output * pass_.points.stride, 1, spots);
     Spot& spot = spots[0];
     bool is_usual = false;
-    lines::visit_weigher<Work, Fewest, Most>(pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
-      constexpr int taps = Weigher::taps;
-      lines::Rule unpaired = pass_.rule;
-      unpaired.pairs = false;
-      Work weights[taps];
-      lines::weigh_inside<Weigher>(unpaired, spot.fraction, spot.remainder, weights);
-      const Work fill_weight = spot.reads() ? fit(spot, weights) : 0;
-      is_usual = spot.cell != Spot::hard;
+    lines::visit_weigher<Work, Fewest, Most>(
+        pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+          constexpr int taps = Weigher::taps;
+          lines::Rule unpaired = pass_.rule;
+          unpaired.pairs = false;
+          Work weights[taps];
+          lines::weigh_inside<Weigher>(unpaired, spot.fraction, spot.remainder, weights);
+          const Work fill_weight = spot.reads() ? fit(spot, weights) : 0;
+          is_usual = spot.cell != Spot::hard;
 #pragma unroll 1
-      for (int member = tiles_.member_lanes.of(owner); member < members_ && is_usual; member += tiles_.member_lanes.count) {
-        const auto sample = [&](int tap) { return staged<Work>(start_of(spot.cell + tap, taps, number, member)); };
-        Work sums[1] = {NAN};
-        is_usual = finish(spot, weights, fill_weight, sample, sums[0]);
-        store_all(group, group.out + member * member_step().out + output * pass_.results.stride, output, 1, sums);
-      }
-    });
+          for (int member = tiles_.member_lanes.of(owner); member < members_ && is_usual;
+               member += tiles_.member_lanes.count) {
+            const auto sample = [&](int tap) {
+              return staged<Work>(start_of(spot.cell + tap, taps, number, member));
+            };
+            Work sums[1] = {NAN};
+            is_usual = finish(spot, weights, fill_weight, sample, sums[0]);
+            store_all(group, group.out + member * member_step().out + output * pass_.results.stride,
+                      output, 1, sums);
+          }
+        });
     return is_usual;
   }
 
   template <int Count>
-  __device__ __forceinline__ bool place(int number, const char* at, int left, Spot (&spots)[Count]) const {
+  __device__ __forceinline__ bool place(int number, const char* at, int left,
+                                        Spot (&spots)[Count]) const {
     const bool is_single = pass_.placing.keys == lines::Keys::single;
     if constexpr (std::is_same_v<Key, float>) {
-      return is_single ? place_among_nodes<float>(number, at, left, spots) : place_among_nodes<double>(number, at, left, spots);
+      return is_single ? place_among_nodes<float>(number, at, left, spots)
+                       : place_among_nodes<double>(number, at, left, spots);
     } else if constexpr (has_nodes) {
       return place_among_nodes<Key>(number, at, left, spots);
     } else {
-      return is_single ? place_on_map<float>(at, left, spots) : place_on_map<double>(at, left, spots);
+      return is_single ? place_on_map<float>(at, left, spots)
+                       : place_on_map<double>(at, left, spots);
     }
   }
 
   /// Makes the result of a plain sum, which is redone if it is NaN. Returns false if it is hard.
   template <int Taps, class Sample>
-  __device__ __forceinline__ bool finish(const Spot& spot, const Work (&weights)[Taps], Work fill_weight, Sample sample, Work& sum) const {
+  __device__ __forceinline__ bool finish(const Spot& spot, const Work (&weights)[Taps],
+                                         Work fill_weight, Sample sample, Work& sum) const {
     const lines::Ending<Work> ending(pass_);
     if (!spot.reads()) {
       sum = ending.constant(spot.cell);
@@ -705,7 +776,8 @@ class Block {
       sum = spot.cell + spot.fraction;
       return true;
     }
-    bool is_usual = sum != sum ? mend(spot, weights, fill_weight, sample, sum) : !ending.collides(sum);
+    bool is_usual =
+        sum != sum ? mend(spot, weights, fill_weight, sample, sum) : !ending.collides(sum);
     if (Taps == 2 && pass_.moves_bits && spot.is_on_sample()) {
       const Work picked = sample(0);
       const bool is_missing = picked != picked && pass_.nodata.is_given;
@@ -727,15 +799,16 @@ class Block {
       int output = tiles_.output_lanes.of(thread_);
       const char* at = group_at(number).at + output * pass_.points.stride;
 #pragma unroll 1
-      for (int bit = first_bit; output < outputs_;
-           output += Together * tiles_.output_lanes.count, at += Together * tiles_.point_jump, bit += Together) {
+      for (int bit = first_bit; output < outputs_; output += Together * tiles_.output_lanes.count,
+               at += Together * tiles_.point_jump, bit += Together) {
         unsigned bits = (1U << Together) - 1;
         if (staged_ != 0) {
           Spot spots[Together];
           const bool are_usual = place(number, at, outputs_ - output, spots);
-          lines::visit_weigher<Work, Fewest, Most>(pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
-            bits = make_batch<Weigher>(number, output, are_usual, spots);
-          });
+          lines::visit_weigher<Work, Fewest, Most>(
+              pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+                bits = make_batch<Weigher>(number, output, are_usual, spots);
+              });
         }
         if (bits != 0) hard |= std::uint64_t{bits} << bit;
       }
@@ -748,13 +821,16 @@ class Block {
     const Index end = min(begin + tiles_.padding, pass_.padded - first_output());
     const DType dtype = pass_.results.dtype;
 #pragma unroll 1
-    for (int number = tiles_.group_lanes.of(thread_); number < groups_; number += tiles_.group_lanes.count) {
+    for (int number = tiles_.group_lanes.of(thread_); number < groups_;
+         number += tiles_.group_lanes.count) {
 #pragma unroll 1
-      for (int member = tiles_.member_lanes.of(thread_); member < members_; member += tiles_.member_lanes.count) {
+      for (int member = tiles_.member_lanes.of(thread_); member < members_;
+           member += tiles_.member_lanes.count) {
         char* const line = group_at(number).out + member * member_step().out;
         const auto clear = [&]<class Bits>(Bits zero, int parts) {
 #pragma unroll 1
-          for (Index at = begin + tiles_.output_lanes.of(thread_); at < end; at += tiles_.output_lanes.count) {
+          for (Index at = begin + tiles_.output_lanes.of(thread_); at < end;
+               at += tiles_.output_lanes.count) {
             store(line + at * pass_.results.stride, zero);
             if (parts == 2) store(line + at * pass_.results.stride + sizeof zero, zero);
           }
@@ -763,7 +839,8 @@ class Block {
         if (size == 8 && (reinterpret_cast<std::uintptr_t>(line) | pass_.results.stride) % 8 == 0) {
           clear(std::uint64_t{0}, 1);
         } else {
-          visit_served_by<Work>(dtype, [&]<class Out>(Out /*out*/) { clear(BitsOf<Out>{0}, pass_.factor_parts); });
+          visit_served_by<Work>(
+              dtype, [&]<class Out>(Out /*out*/) { clear(BitsOf<Out>{0}, pass_.factor_parts); });
         }
       }
     }
@@ -781,10 +858,13 @@ class Block {
       load_keys(pass_.points.dtype, at, 0, 0, 0, point);
       const lines::Ends<Key>& ends = group.ends;
       if (!ends.is_valid || !(point[0] >= ends.low && point[0] <= ends.high)) return false;
-      const Index cell = pass_.search(lines::LineOffsets{.nodes = group.nodes - pass_.nodes}, point[0], ends.falls);
+      const Index cell = pass_.search(lines::LineOffsets{.nodes = group.nodes - pass_.nodes},
+                                      point[0], ends.falls);
       Point nodes[2] = {};
-      load_keys(pass_.node_elements.dtype, group.nodes + cell * pass_.node_elements.stride, pass_.node_elements.stride, 0, 1, nodes);
-      spot = lines::spot_between<Work>(point[0], static_cast<int>(cell), nodes[0], nodes[1], rule.basis.picks);
+      load_keys(pass_.node_elements.dtype, group.nodes + cell * pass_.node_elements.stride,
+                pass_.node_elements.stride, 0, 1, nodes);
+      spot = lines::spot_between<Work>(point[0], static_cast<int>(cell), nodes[0], nodes[1],
+                                       rule.basis.picks);
     } else {
       double position[1] = {};
       load_keys(pass_.points.dtype, at, 0, 0, 0, position);
@@ -796,24 +876,28 @@ class Block {
       is_usual &= lines::weigh_inside<Weigher>(rule, spot.fraction, spot.remainder, weights);
     });
 #pragma unroll 1
-    for (int member = tiles_.member_lanes.of(owner); member < members_ && is_usual; member += tiles_.member_lanes.count) {
+    for (int member = tiles_.member_lanes.of(owner); member < members_ && is_usual;
+         member += tiles_.member_lanes.count) {
       const Index first = spot.cell - (Most / 2 - 1);
       Work values[Most];
       pass_.samples.visit<Work>([&]<class In>(In /*in*/) {
 #pragma unroll
         for (int tap = 0; tap < Most; ++tap)
-          values[tap] = decoded(load_global<In>(group.in + member * member_step().in + (first + tap) * pass_.samples.stride));
+          values[tap] = decoded(load_global<In>(group.in + member * member_step().in +
+                                                (first + tap) * pass_.samples.stride));
       });
       Work sums[1] = {};
 #pragma unroll
       for (int tap = 0; tap < Most; ++tap) {
-        if (!has_nodes && pass_.background.values != nullptr) values[tap] -= pass_.background.of<Work>(group.map)[first + tap];
+        if (!has_nodes && pass_.background.values != nullptr)
+          values[tap] -= pass_.background.of<Work>(group.map)[first + tap];
         if (pass_.marks.may_hold(values[tap])) values[tap] = NAN;
         sums[0] = add_finite_tap(sums[0], weights[tap], values[tap]);
       }
       sums[0] += Work(0);
       is_usual = finish(spot, weights, 0, [&](int tap) { return values[tap]; }, sums[0]);
-      store_all(group, group.out + member * member_step().out + output * pass_.results.stride, output, 1, sums);
+      store_all(group, group.out + member * member_step().out + output * pass_.results.stride,
+                output, 1, sums);
     }
     return is_usual;
   }
@@ -828,14 +912,17 @@ class Block {
     __syncthreads();
     const int queued = tally_.queued;
 #pragma unroll 1
-    for (int place = thread_; queued <= queue_length ? place < queued : hard != 0; place += threads) {
-      const int entry = queued <= queue_length ? tally_.queue[place]
-                                               : thread_ * most_outputs_a_thread + __ffsll(hard) - 1;
+    for (int place = thread_; queued <= queue_length ? place < queued : hard != 0;
+         place += threads) {
+      const int entry = queued <= queue_length
+                            ? tally_.queue[place]
+                            : thread_ * most_outputs_a_thread + __ffsll(hard) - 1;
       hard &= hard - 1;
       const int owner = entry / most_outputs_a_thread;
       const int bit = entry % most_outputs_a_thread;
       const int round = bit / tiles_.outputs_a_group;
-      const int output = tiles_.output_lanes.of(owner) + (bit - round * tiles_.outputs_a_group) * tiles_.output_lanes.count;
+      const int output = tiles_.output_lanes.of(owner) +
+                         (bit - round * tiles_.outputs_a_group) * tiles_.output_lanes.count;
       if (output >= outputs_) continue;
       const int number = tiles_.group_lanes.of(owner) + round * tiles_.group_lanes.count;
       if (staged_ != 0 && make_carefully(number, output, owner)) continue;
@@ -843,9 +930,11 @@ class Block {
         if (tiles_.reads_directly && make_directly(number, output, owner)) continue;
       }
       const lines::LineOffsets line = line_of(number);
-      const lines::Output<Work, Most> made(pass_, lines::place_of<Work, Key>(pass_, line, first_output() + output));
+      const lines::Output<Work, Most> made(
+          pass_, lines::place_of<Work, Key>(pass_, line, first_output() + output));
 #pragma unroll 1
-      for (int member = tiles_.member_lanes.of(owner); member < members_; member += tiles_.member_lanes.count)
+      for (int member = tiles_.member_lanes.of(owner); member < members_;
+           member += tiles_.member_lanes.count)
         made.write(pass_, line.moved(member_step(), member), first_output() + output);
     }
   }
@@ -871,7 +960,8 @@ class Block {
 
 template <class Work, class Key, int Fewest, int Most, int Together, int Blocks>
 __global__ void __launch_bounds__(threads, blocks_that_fit(threads, Blocks))
-    tile_kernel(const GRIDLERP_GRID_CONSTANT LinePass pass, const GRIDLERP_GRID_CONSTANT Tiles tiles) {
+    tile_kernel(const GRIDLERP_GRID_CONSTANT LinePass pass,
+                const GRIDLERP_GRID_CONSTANT Tiles tiles) {
   extern __shared__ __align__(16) char own_shared[];
   Block<Work, Key, Fewest, Most, Together>(pass, tiles, own_shared).run();
 }

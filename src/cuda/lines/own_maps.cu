@@ -5,7 +5,6 @@ namespace gridlerp::cuda::own {
 
 void read_maps(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream) {
   const int taps = pass.rule.basis.taps;
-  if (std::getenv("GL_ALT") && taps == 4 && !pass.sums_in_double) return launch_tiles<float, void, 4, 4, 4, 3>(pass, gpu, stages, stream); // KNOB
   const auto launch_kernel =
       pass.sums_in_double
           ? (taps == 2   ? launch_tiles<double, void, 2, 2, 4, 4>

@@ -20,7 +20,8 @@ struct Runs {
         items(item_count),
         length(run_length),
         lie_across(across),
-        near_shift(std::min(ceil_log2(across ? lines : divide_up(items, length)), across ? 6 : 8)) {}
+        near_shift(std::min(ceil_log2(across ? lines : divide_up(items, length)), across ? 6 : 8)) {
+  }
 
   dim3 grid() const {
     const Index runs = divide_up(items, length);
@@ -55,11 +56,12 @@ __global__ void __launch_bounds__(threads)
 #pragma unroll
     for (int k = 0; k <= checked_together; ++k) {
       const Index at = min(run * checked_together + k, last);
-      nodes[k] = lines::key_of<Key>(load<T>(pass.nodes + line.nodes + at * pass.node_elements.stride),
-                                    pass.placing.bias);
+      nodes[k] = lines::key_of<Key>(
+          load<T>(pass.nodes + line.nodes + at * pass.node_elements.stride), pass.placing.bias);
     }
   });
-  bool is_ordered = run != 0 || lines::Ends<Key>(first_node, last_node, last + 1, pass.placing).is_valid;
+  bool is_ordered =
+      run != 0 || lines::Ends<Key>(first_node, last_node, last + 1, pass.placing).is_valid;
 #pragma unroll
   for (int k = 0; k < checked_together; ++k) {
     is_ordered &= run * checked_together + k >= last ||
@@ -75,13 +77,14 @@ __global__ void __launch_bounds__(threads, 3)
   Index run = 0;
   if (!runs.find(number, run)) return;
   const lines::LineOffsets line = pass.line_at(number);
-  lines::walk_cells<Work, Key>(pass, line, run * runs.length, min((run + 1) * runs.length, runs.items),
-                               lines::StoredCells<Work, Key>{pass, line}, [&](Index at) {
-                                 return pass.points.key<Key>(pass.at + line.at, at, pass.placing.bias);
-                               });
+  lines::walk_cells<Work, Key>(
+      pass, line, run * runs.length, min((run + 1) * runs.length, runs.items),
+      lines::StoredCells<Work, Key>{pass, line},
+      [&](Index at) { return pass.points.key<Key>(pass.at + line.at, at, pass.placing.bias); });
 }
 
-__global__ void __launch_bounds__(threads) sum_kernel(const GRIDLERP_GRID_CONSTANT SumPass pass, Runs runs) {
+__global__ void __launch_bounds__(threads)
+    sum_kernel(const GRIDLERP_GRID_CONSTANT SumPass pass, Runs runs) {
   constexpr int together = 8;
   Index block = 0;
   Index sample = 0;
@@ -94,7 +97,8 @@ __global__ void __launch_bounds__(threads) sum_kernel(const GRIDLERP_GRID_CONSTA
   for (Index line = block * SumPass::block; line < end; line += together) {
     const char* starts[together];
 #pragma unroll
-    for (int k = 0; k < together; ++k) starts[k] = pass.in + pass.axes.offsets(min(line + k, end - 1)).in;
+    for (int k = 0; k < together; ++k)
+      starts[k] = pass.in + pass.axes.offsets(min(line + k, end - 1)).in;
     double values[together] = {};
     samples.visit<double>([&]<class In>(In /*in*/) {
 #pragma unroll
@@ -114,22 +118,26 @@ void check_order(const LinePass& pass, Stream stream) {
   const auto& [extent, step] = pass.axes[pass.rank - 1];
   const Runs runs(pass.line_count(), std::max<Index>(pass.node_count - 1, 1), checked_together,
                   lie_across(step.nodes, pass.node_elements.stride, extent));
-  launch(pass.placing.keys == lines::Keys::whole ? listed<order_kernel<std::int64_t>, Engine::lines>()
-                                                 : listed<order_kernel<double>, Engine::lines>(),
+  launch(pass.placing.keys == lines::Keys::whole
+             ? listed<order_kernel<std::int64_t>, Engine::lines>()
+             : listed<order_kernel<double>, Engine::lines>(),
          runs.grid(), threads, 0, stream, pass, runs);
 }
 
 void read_cells(const LinePass& pass, Stream stream) {
   const bool gathers = pass.task == lines::Task::gather_masses;
-  const Index items = gathers ? lines::masses_at(pass.mass_levels, pass.node_count - 1) : pass.outputs;
+  const Index items =
+      gathers ? lines::masses_at(pass.mass_levels, pass.node_count - 1) : pass.outputs;
   const auto& [extent, step] = pass.axes[pass.rank - 1];
   const bool is_across = lie_across(step.in, pass.samples.stride, extent);
   // A run shares one search, but must leave threads enough to fill the card.
-  const Index length = gathers ? 1 : std::clamp<Index>(pass.line_count() * items >> 19, 1, is_across ? 16 : 4);
+  const Index length =
+      gathers ? 1 : std::clamp<Index>(pass.line_count() * items >> 19, 1, is_across ? 16 : 4);
   const Runs runs(pass.line_count(), items, static_cast<int>(length), is_across);
   lines::visit_types(pass, [&]<class Work, class Key>(Work /*sum*/, Key /*key*/) {
     using Wide = std::conditional_t<std::is_integral_v<Key>, Key, double>;
-    launch(listed<cells_kernel<Work, Wide>, Engine::lines>(), runs.grid(), threads, 0, stream, pass, runs);
+    launch(listed<cells_kernel<Work, Wide>, Engine::lines>(), runs.grid(), threads, 0, stream, pass,
+           runs);
   });
 }
 

@@ -8,14 +8,10 @@
 namespace gridlerp::cuda::own {
 namespace {
 
-Index knob(const char* name, Index usual) {  // KNOB
-  const char* text = std::getenv(name);      // KNOB
-  return text ? std::atol(text) : usual;     // KNOB
-}  // KNOB
-
-#define tile_outputs knob("GL_OUTPUTS", 4096)
-#define usual_bytes knob("GL_USUAL", 36 << 10)
-#define most_bytes knob("GL_MOST", 56 << 10)
+constexpr Index tile_outputs = 4096;
+/// The shared memory of a block: enough for six blocks on a multiprocessor, or for four.
+constexpr Index usual_bytes = 36 << 10;
+constexpr Index most_bytes = 56 << 10;
 constexpr Index most_tile_outputs = 8192;
 constexpr Index sector_bytes = 32;
 constexpr Index warp = 32;
@@ -50,18 +46,20 @@ class Planner {
                      inner_.step.nodes == 0),
         has_own_nodes_(pass.nodes != nullptr && pass.node_lines() > 1),
         work_bytes_(pass.sums_in_double ? 8 : 4),
-        key_bytes_(pass.nodes == nullptr                                             ? 0
+        key_bytes_(pass.nodes == nullptr  ? 0
                    : has_float_keys(pass) ? 4
-                                                                                     : 8),
+                                          : 8),
         slack_(pass.rule.basis.taps + 1),
-        wrapped_(pass.rule.boundary == Boundary::periodic && pass.rule.length > pass.rule.radius() ? pass.rule.radius() + 1 : 0) {
+        wrapped_(pass.rule.boundary == Boundary::periodic && pass.rule.length > pass.rule.radius()
+                     ? pass.rule.radius() + 1
+                     : 0) {
     const auto& [extent, step] = inner_;
     in_across_ = lie_across(step.in, pass.samples.stride, extent);
     out_across_ = lie_across(step.out, pass.results.stride, extent);
     nodes_across_ = lie_across(step.nodes, pass.node_elements.stride, extent);
     const bool interleaves = step.in != 0 && std::abs(step.in) < std::abs(pass.samples.stride);
     fewest_rows_ = in_across_ || out_across_ || nodes_across_ || interleaves
-                       ? std::min<Index>(extent, warp / 2)
+                       ? std::min<Index>(extent, 2 * sector_bytes / work_bytes_)
                        : 1;
   }
 
@@ -89,12 +87,13 @@ class Planner {
       tiles_.capacity = static_cast<int>(length);
     } else if (stages && !is_sparse()) {
       const Index bytes = rows == 1 ? usual_bytes * 2 / 3 : usual_bytes;
-      tiles_.capacity = static_cast<int>(std::max(bytes / (bytes_for(rows, 1024) / 1024), 8 * slack_));
+      tiles_.capacity =
+          static_cast<int>(std::max(bytes / (bytes_for(rows, 1024) / 1024), 3 * slack_ + 32));
       tiles_.capacity -= tiles_.capacity % 8;
       if (bytes_for(rows, tiles_.capacity) > room()) tiles_.capacity = 0;
       // The outputs may lie half again as far apart as they do on average.
       const double apart = static_cast<double>(length) / static_cast<double>(outputs);
-      chunk = std::min(chunk, static_cast<Index>((tiles_.capacity - 2 * slack_) / (1.5 * apart)));
+      chunk = std::min(chunk, static_cast<Index>((tiles_.capacity - slack_ - 16) / (1.5 * apart)));
     }
     if (tiles_.capacity == 0 || chunk < 1) chunk = Index{threads} * together / tiles_.groups;
     // A small job is spread over the card.
@@ -102,23 +101,28 @@ class Planner {
     const Index spread = divide_up(outputs * blocks, Index{2} * gpu_.multiprocessors);
     chunk = std::min(chunk, std::max(spread, Index{threads} * together / tiles_.groups));
     chunk = divide_up(outputs, divide_up(outputs, chunk));
-    tiles_.chunk = static_cast<int>(chunk < outputs && chunk > warp ? round_up(chunk, warp) : chunk);
+    tiles_.chunk =
+        static_cast<int>(chunk < outputs && chunk > warp ? round_up(chunk, warp) : chunk);
     tiles_.chunks = static_cast<unsigned>(divide_up(outputs, tiles_.chunk));
     tiles_.padding = divide_up(pass_.padded - outputs, tiles_.chunks);
     share_outputs(together);
     tiles_.point_jump = tiles_.output_lanes.count * pass_.points.stride;
     tiles_.result_jump = tiles_.output_lanes.count * pass_.results.stride;
     tiles_.member_jump = tiles_.member_lanes.count * inner_.step.out;
-    tiles_.reads_directly = stages && !tiles_.is_whole && pass_.task != lines::Task::locate && pass_.samples.decoder.packing == Packing::none;
-    tiles_.looks_again = pass_.moves_bits || pass_.task == lines::Task::locate || pass_.nodata.can_collide ||
+    tiles_.reads_directly = stages && !tiles_.is_whole && pass_.task != lines::Task::locate &&
+                            pass_.samples.decoder.packing == Packing::none;
+    tiles_.looks_again = pass_.moves_bits || pass_.task == lines::Task::locate ||
+                         pass_.nodata.can_collide ||
                          (pass_.nodata.is_given && pass_.rule.basis.is_prefiltered);
 
     Index used = sizeof(Tally) + tiles_.groups * static_cast<Index>(sizeof(Group<double>));
     if (key_bytes_ != 0) {
-      tiles_.nodes = lay_out(has_own_nodes_ ? tiles_.groups : 1, nodes_across_, key_bytes_, false, used);
+      tiles_.nodes =
+          lay_out(has_own_nodes_ ? tiles_.groups : 1, nodes_across_, key_bytes_, false, used);
       if (!has_own_nodes_) tiles_.nodes.row_step = 0;
     }
-    tiles_.samples = lay_out(Index{tiles_.groups} * tiles_.members, in_across_, work_bytes_, true, used);
+    tiles_.samples =
+        lay_out(Index{tiles_.groups} * tiles_.members, in_across_, work_bytes_, true, used);
     tiles_.shared_bytes = used;
     return tiles_;
   }
@@ -144,11 +148,12 @@ class Planner {
   Index bytes_for(Index rows, Index length) const {
     const Index groups = has_members_ ? std::max<Index>(rows / inner_.extent, 1) : rows;
     const auto bytes = [&](Index count, bool across, Index size, Index slack) {
-      const Index padding = across && (count < warp || !fills_warps()) ? 8 : 0;
+      const Index padding = across && !fills_warps() ? 8 : 0;
       return (count + padding) * (length + 2 * std::max(slack, wrapped_) + (across ? 1 : 8)) * size;
     };
     return groups * static_cast<Index>(sizeof(Group<double>)) +
-           bytes(rows, in_across_, work_bytes_, in_across_ || rows == 1 ? slack_ : 0) + 2 * slack_ * work_bytes_ +
+           bytes(rows, in_across_, work_bytes_, in_across_ || rows == 1 ? slack_ : 0) +
+           2 * slack_ * work_bytes_ +
            bytes(has_own_nodes_ ? groups : 1, nodes_across_, key_bytes_, 0);
   }
 
@@ -156,7 +161,8 @@ class Planner {
   bool fills_warps() const { return out_across_ && !has_members_ && !has_points_along(); }
 
   bool has_points_along() const {
-    const Index step = inner_.step.at + (pass_.maps > 1 ? inner_.step.number * pass_.map_stride : 0);
+    const Index step =
+        inner_.step.at + (pass_.maps > 1 ? inner_.step.number * pass_.map_stride : 0);
     return std::abs(step) > std::abs(pass_.points.stride) && pass_.outputs > 1;
   }
 
@@ -167,7 +173,8 @@ class Planner {
     rows = std::max(rows, is_across ? warp : (has_members_ ? 8 : 1));
     rows = std::min(rows, divide_up(pass_.line_count(), Index{2} * gpu_.multiprocessors));
     rows = std::max(is_across ? power_below(rows) : rows, fewest_rows_);
-    while (rows > fewest_rows_ && bytes_for(rows, length) > (is_across && rows <= warp ? room() : usual_bytes))
+    while (rows > fewest_rows_ &&
+           bytes_for(rows, length) > (is_across && rows <= warp ? room() : usual_bytes))
       rows = std::max(is_across ? rows / 2 : rows * 3 / 4, fewest_rows_);
     return rows;
   }
@@ -175,7 +182,8 @@ class Planner {
   /// Tries every split of the threads, for the fewest rounds that keep a warp's accesses together.
   void share_outputs(int together) {
     const Index size = size_of(pass_.results.dtype) * pass_.factor_parts;
-    const Index near_extent = !out_across_ ? tiles_.chunk : (has_members_ ? tiles_.members : tiles_.groups);
+    const Index near_extent =
+        !out_across_ ? tiles_.chunk : (has_members_ ? tiles_.members : tiles_.groups);
     double least = HUGE_VAL;
     for (Index along = threads; along >= 1; along /= 2) {
       for (Index groups = threads / along; groups >= 1; groups /= 2) {
@@ -185,8 +193,11 @@ class Planner {
         if (rounds * batches * together > most_outputs_a_thread) continue;
         const Index near = !out_across_ ? along : (has_members_ ? members : groups);
         const Index run = near >= std::min(near_extent, warp) ? 4 * sector_bytes : near * size;
-        double cost = static_cast<double>(rounds * (1 + 2 * batches * (2 + divide_up(tiles_.members, members))));
-        cost *= run >= 4 * sector_bytes ? 1 : (run >= 2 * sector_bytes ? 1.15 : (run >= sector_bytes ? 1.35 : 3));
+        double cost = static_cast<double>(
+            rounds * (1 + 2 * batches * (2 + divide_up(tiles_.members, members))));
+        cost *= run >= 4 * sector_bytes
+                    ? 1
+                    : (run >= 2 * sector_bytes ? 1.15 : (run >= sector_bytes ? 1.35 : 3));
         if (out_across_ && !has_members_ && has_points_along() && groups > 8) cost *= 2;
         if (cost >= least) continue;
         least = cost;
@@ -215,19 +226,22 @@ class Planner {
       rows.across = share.take(power_above(count));
       rows.along = share.take(threads / rows.across.count);
       // The lanes of a warp that read other samples then meet in no bank.
-      const bool pads = near_lanes_ < std::min(count, warp) && (count < warp || !fills_warps());
+      const bool pads = near_lanes_ < std::min(count, warp) && !fills_warps();
       step = count + (pads ? std::min<Index>(near_lanes_, 8) : 0);
       row_step = 1;
     } else {
-      rows.along = share.take(std::clamp<Index>(power_above(divide_up(length, 8)),
-                                                std::max<Index>(threads / power_above(count), std::min<Index>(8, power_above(length))), threads));
+      rows.along = share.take(std::clamp<Index>(
+          power_above(divide_up(length, 8)),
+          std::max<Index>(threads / power_above(count), std::min<Index>(8, power_above(length))),
+          threads));
       rows.across = share.take(threads / rows.along.count);
     }
     rows.start = static_cast<int>(round_up(used + slack * step * size, 16));
     rows.row_step = static_cast<int>(row_step * size);
     rows.step = static_cast<int>(step * size);
     rows.inverse_step = static_cast<unsigned>((Index{1} << 32) / rows.step + 1);
-    used = length == 0 ? used : rows.start + ((count - 1) * row_step + (length + slack) * step) * size;
+    used =
+        length == 0 ? used : rows.start + ((count - 1) * row_step + (length + slack) * step) * size;
     return rows;
   }
 

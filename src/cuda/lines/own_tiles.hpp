@@ -92,7 +92,8 @@ struct Group {
 
 /// Whether nodes are staged as floats.
 inline bool has_float_keys(const LinePass& pass) {
-  return !pass.sums_in_double && (pass.placing.keys == lines::Keys::single || pass.placing.has_single_nodes);
+  return !pass.sums_in_double &&
+         (pass.placing.keys == lines::Keys::single || pass.placing.has_single_nodes);
 }
 
 /// For a kernel whose threads make `together` outputs at once.
