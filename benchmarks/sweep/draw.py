@@ -36,7 +36,7 @@ def _sized(job: Job, values: int, aspects: list[float]) -> Job:
 
 
 def _draw_lines(random: Random, operation: str, values: int) -> tuple[Job, Job, str]:
-    choices = _choices(operation) | {
+    choices: dict[str, list[Any]] = _choices(operation) | {
         "shape": [(length,) for length in (24, 137, 500, 20_000, values // 4)],
         "coordinates": ["float64"] if operation == "maps" else ["float64", "int64"],
     }

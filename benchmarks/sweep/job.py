@@ -108,7 +108,7 @@ def _rising(job: Job, xp: Any, count: int, end: float, is_shared: bool, margin: 
 
 
 def _along_lines(job: Job, xp: Any, outputs: int, options: dict[str, Any]) -> tuple[Any, list[Any]]:
-    """The function and its coordinates. With a boundary named, a tenth of the points lie outside."""
+    """The function and its coordinates. With a boundary, a tenth of the points lie outside."""
     length, margin = job.shape[0], 0.05 if job.boundary else 0
     if job.operation == "maps":
         return gl.resample, [_rising(job, xp, outputs, length - 1, False, margin)]

@@ -10,10 +10,11 @@ import numpy as np
 def _held(value: Any) -> Any:
     """A time, or a list of them, as a NumPy array. Anything else comes back as it is."""
     first = value[0] if isinstance(value, (list, tuple)) and value else value
-    if hasattr(first, "to_numpy") and isinstance(first, (datetime.date, datetime.timedelta)):
+    is_time = isinstance(first, (datetime.date, datetime.timedelta))
+    if is_time and hasattr(first, "to_numpy"):
         # pandas' own, whose nanoseconds NumPy would drop.
         return np.asarray(value.to_numpy() if first is value else [one.to_numpy() for one in value])
-    if isinstance(first, (datetime.date, datetime.timedelta)):
+    if is_time:
         return np.asarray(value, "m8" if isinstance(first, datetime.timedelta) else "M8")
     return np.asarray(value) if isinstance(first, (np.datetime64, np.timedelta64)) else value
 
@@ -99,7 +100,7 @@ class Clock(NamedTuple):
         assert unit is not None
         times = np.asarray(counted(value, unit, name)).view(unit)
         since = times - np.asarray(counted(self.origin, unit, "nodes")).view(unit)
-        step = np.timedelta64(1, np.datetime_data(self.origin.dtype))
+        step = np.ones((), self.origin.dtype.str.replace("M8", "m8"))
         is_whole = not np.isnat(since).any() and not (since % step).any()
         return np.asarray(since // step if is_whole else since / step)
 

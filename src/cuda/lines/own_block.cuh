@@ -362,6 +362,13 @@ class Block {
     __syncthreads();
   }
 
+  /// `spot_of` from 1 on, where both shares are exact. Adding 2^23 leaves the whole part.
+  __device__ __forceinline__ static Spot interior_spot(float position) {
+    const float whole = __fadd_rd(position, 0x1p23F);
+    const Work fraction = position - (whole - 0x1p23F);
+    return {same_bits<int>(whole) - same_bits<int>(0x1p23F), fraction, 1 - fraction};
+  }
+
   /// Returns whether all the spots are interior.
   template <class Position, int Count>
   __device__ __forceinline__ bool place_on_map(const char* at, int left,
@@ -380,10 +387,7 @@ class Block {
     for (int k = 0; k < Count; ++k) {
       are_interior &= is_interior(positions[k]);
       if constexpr (is_single) {
-        // `spot_of` from 1 on, where both shares are exact. Adding 2^23 leaves the whole part.
-        const float whole = __fadd_rd(positions[k], 0x1p23F);
-        const Work fraction = positions[k] - (whole - 0x1p23F);
-        spots[k] = {same_bits<int>(whole) - same_bits<int>(0x1p23F), fraction, 1 - fraction};
+        spots[k] = interior_spot(positions[k]);
       } else {
         spots[k] = lines::spot_of<Work, int>(is_interior(positions[k]) ? positions[k] : 0, false);
       }
@@ -504,16 +508,17 @@ class Block {
   /// Stores a thread's outputs from `output` on, of which those less than `left` further exist.
   template <int Count>
   __device__ __forceinline__ void store_all(const Group<Node>& group, char* to, int output,
-                                            int left, const Work (&sums)[Count]) const {
+                                            int left, const Work (&sums)[Count],
+                                            bool is_dense = false) const {
     const int step = tiles_.output_lanes.count;
     const auto each = [&](auto write) {
       char* place = to;
 #pragma unroll
       for (int k = 0; k < Count; ++k, place += tiles_.result_jump) {
-        if (k == 0 || k * step < left) write(k, place);
+        if (k == 0 || is_dense || k * step < left) write(k, place);
       }
     };
-    const bool keeps_type = pass_.results.dtype == dtype_of<Work>();
+    const bool keeps_type = is_dense || pass_.results.dtype == dtype_of<Work>();
     const bool has_factors = !has_nodes && pass_.factors.values != nullptr;
     if (keeps_type && !has_factors) return each([&](int k, char* place) { store(place, sums[k]); });
     const int parts = has_nodes ? 1 : pass_.factor_parts;
@@ -523,8 +528,9 @@ class Block {
     if (keeps_type && parts == 1) {
       return each([&](int k, char* place) { store(place, sums[k] * __ldg(factors + k * step)); });
     }
-    if (keeps_type &&
-        (reinterpret_cast<std::uintptr_t>(to) | pass_.results.stride) % sizeof(Pair) == 0) {
+    if (is_dense ||
+        (keeps_type &&
+         (reinterpret_cast<std::uintptr_t>(to) | pass_.results.stride) % sizeof(Pair) == 0)) {
       return each([&](int k, char* place) {
         __builtin_assume(__isGlobal(factors));
         const Pair factor = reinterpret_cast<const Pair*>(factors)[k * step];
@@ -717,6 +723,43 @@ class Block {
     return marks & ((1U << Together) - 1);
   }
 
+  /// The same for a dense tile, with no strides or types to look up. Unless all the outputs exist,
+  /// are interior and are numbers, it makes none and returns false.
+  template <class Weigher>
+  __device__ __forceinline__ bool make_dense_batch(int number, int output, const char* at) const {
+    constexpr int taps = Weigher::taps;
+    const int step = tiles_.output_lanes.count;
+    if (output + (Together - 1) * step >= outputs_) return false;
+    float positions[Together];
+    bool is_usual = true;
+#pragma unroll
+    for (int k = 0; k < Together; ++k) {
+      positions[k] = __ldg(reinterpret_cast<const float*>(at) + k * step);
+      is_usual &= (positions[k] >= lowest_) & (positions[k] < highest_);
+    }
+    if (!is_usual) return false;
+    const unsigned row = start_of(0, taps, number, 0);
+    float sums[Together] = {};
+#pragma unroll
+    for (int k = 0; k < Together; ++k) {
+      const Spot spot = interior_spot(positions[k]);
+      float weights[taps] = {spot.remainder, spot.fraction};
+      if constexpr (taps > 2)
+        is_usual &=
+            lines::weigh_inside<Weigher>(pass_.rule, spot.fraction, spot.remainder, weights);
+#pragma unroll
+      for (int tap = 0; tap < taps; ++tap)
+        sums[k] = add_finite_tap(sums[k], weights[tap], staged<float>(row + 4 * (spot.cell + tap)));
+      sums[k] += 0.0F;
+      is_usual &= sums[k] == sums[k];
+    }
+    if (!is_usual) return false;
+    const Group<Node>& group = group_at(number);
+    store_all(group, group.out + output * pass_.results.stride, output, Together * step, sums,
+              true);
+    return true;
+  }
+
   /// Any output that reads only what is staged, but for a few with missing samples.
   __device__ __forceinline__ bool make_carefully(int number, int output, int owner) const {
     const Group<Node>& group = group_at(number);
@@ -801,6 +844,16 @@ class Block {
 #pragma unroll 1
       for (int bit = first_bit; output < outputs_; output += Together * tiles_.output_lanes.count,
                at += Together * tiles_.point_jump, bit += Together) {
+        if constexpr (!has_nodes && sizeof(Work) == sizeof(float) && Most <= 4) {
+          bool is_made = false;
+          if (tiles_.is_dense) {
+            lines::visit_weigher<Work, Fewest, Most>(
+                pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+                  is_made = make_dense_batch<Weigher>(number, output, at);
+                });
+          }
+          if (is_made) continue;
+        }
         unsigned bits = (1U << Together) - 1;
         if (staged_ != 0) {
           Spot spots[Together];

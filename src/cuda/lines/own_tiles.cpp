@@ -115,6 +115,8 @@ class Planner {
                          pass_.nodata.can_collide ||
                          (pass_.nodata.is_given && pass_.rule.basis.is_prefiltered);
 
+    tiles_.is_dense = is_dense();
+
     Index used = sizeof(Tally) + tiles_.groups * static_cast<Index>(sizeof(Group<double>));
     if (key_bytes_ != 0) {
       tiles_.nodes =
@@ -144,6 +146,16 @@ class Planner {
            pass_.samples.decoder.packing == Packing::none && bits % (8 * size) == 0;
   }
 
+  bool is_dense() const {
+    auto bits = reinterpret_cast<std::uintptr_t>(pass_.out) | pass_.results.stride;
+    for (const lines::LineAxis& axis : std::span(pass_.axes, pass_.rank)) bits |= axis.step.out;
+    return pass_.points.dtype == DType::float32 && pass_.points.stride == sizeof(float) &&
+           pass_.results.dtype == DType::float32 &&
+           bits % (pass_.factor_parts * sizeof(float)) == 0 &&
+           pass_.placing.keys == lines::Keys::single && !pass_.rule.basis.picks && !has_members_ &&
+           tiles_.member_lanes.count == 1 && !in_across_ && !tiles_.looks_again;
+  }
+
   /// No less than `lay_out` takes.
   Index bytes_for(Index rows, Index length) const {
     const Index groups = has_members_ ? std::max<Index>(rows / inner_.extent, 1) : rows;
@@ -168,8 +180,11 @@ class Planner {
 
   Index whole_rows() const {
     const Index length = pass_.rule.length;
+    const bool has_hard_ends = pass_.rule.basis.taps > 2;
     const bool is_across = in_across_ || out_across_ || nodes_across_;
-    Index rows = std::clamp<Index>(tile_outputs / std::max(length, pass_.outputs), 1, threads);
+    Index rows = std::clamp<Index>(
+        (has_hard_ends ? most_tile_outputs : tile_outputs) / std::max(length, pass_.outputs), 1,
+        threads);
     rows = std::max(rows, is_across ? warp : (has_members_ ? 8 : 1));
     rows = std::min(rows, divide_up(pass_.line_count(), Index{2} * gpu_.multiprocessors));
     rows = std::max(is_across ? power_below(rows) : rows, fewest_rows_);

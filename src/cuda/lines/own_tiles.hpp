@@ -63,6 +63,8 @@ struct Tiles {
   Index member_jump = 0;
   /// Whether a sum that is a number may yet not be the result.
   bool looks_again = false;
+  /// Whether lines have float maps of their own that lie side by side, and aligned float results.
+  bool is_dense = false;
   /// Whether what is not staged can be read short of the general path.
   bool reads_directly = false;
   Rows samples;
