@@ -155,7 +155,7 @@ def assert_alike(ours, theirs, call):
     np.testing.assert_allclose(np.asarray(ours), np.asarray(theirs), 0, 2e-5, err_msg=call)
 
 
-@pytest.mark.parametrize("title", ["SciPy", "OpenCV", "PyTorch"])
+@pytest.mark.parametrize("title", ["SciPy", "xarray", "OpenCV", "PyTorch"])
 def test_migrated_calls_agree(title):
     names, calls, _ = migration_section(title)
     for theirs, ours in calls:
