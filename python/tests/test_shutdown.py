@@ -38,7 +38,7 @@ def test_ctrl_c_stops_a_long_call(threads):
     rising = np.arange(1.0, 10**6)
     calls = {
         "lines": lambda: gl.resize(ones(10**5, 10**6), 200, axes=1),
-        "maps": lambda: gl.resample(ones(10**6, 9), ones(10**6, 2), nodata=0),
+        "maps": lambda: gl.resample(ones(10**6, 4), ones(10**6, 100), nodata=0, **wide),
         "planes": lambda: gl.resize(ones(10**5, 10**5), (2, 2)),
         "columns": lambda: gl.resize(ones(10**5, 10**5), 2, axes=0),
         "nodata": lambda: gl.resize(holes[:900, :900], (600, 600, 50), nodata=0, **wide),
@@ -46,7 +46,7 @@ def test_ctrl_c_stops_a_long_call(threads):
         "affine": lambda: gl.affine(ones(300, 300, 300), np.eye(3) * 0.9, **wide),
         "gradient": lambda: gl.Grid(ones(20, 20, 20, 20), **wide).gradient(points),
         "Grid": lambda: gl.Grid(ones(4 * 10**6), method="spline", boundary="extrapolate"),
-        "Resampler": lambda: gl.Resampler(ones(10**7), 9, **wide),
+        "Resampler": lambda: gl.Resampler(ones(10**7), 9, **wide).prepare("cpu"),
         "Resizer": lambda: gl.Resizer((10**7,), 2, **wide).prepare("cpu"),
         "polynomial": lambda: gl.polynomial_positions(rising, 10**6),
     }

@@ -56,7 +56,9 @@ bool LinePlan::uses_table(Index lines) const {
   // The fused kernels neither move bits nor skip missing samples.
   const bool has_kernel =
       stages.is_plain() || stages.changes_values() || !(options.nodata || options.basis().picks);
-  return may_have_table() && has_kernel && earn_table(stages.maps, stages.outputs, options, lines);
+  // A plan is called again, so a few maps earn their tables in time.
+  return may_have_table() && has_kernel &&
+         (stages.maps <= few_maps || earn_table(stages.maps, stages.outputs, options, lines));
 }
 
 const Separable& LinePlan::whole(bool in_double) const {

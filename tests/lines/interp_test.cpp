@@ -328,6 +328,21 @@ TEST_P(Interp, BadArgumentsAreRefusedByName) {
               HasSubstr("min_valid needs nodata"));
 }
 
+TEST_P(Interp, EachTypeOfCoordinatesGoesWithEachTypeOfSums) {
+  constexpr Index length = 20'000;
+  for (const DType in : {DType::float32, DType::float64}) {
+    for (const DType type : {DType::float32, DType::float64, DType::int64}) {
+      SCOPED_TRACE(concat(name_of(in), " among ", name_of(type)));
+      const Array data = copy_to(device(), make(in, {2, length}, ramp(2 * length)));
+      const Array nodes = copy_to(device(), make(type, {2, length}, ramp(2 * length)));
+      const Array at = make(type, {2, 2}, {3, 6, length + 1, length + 4});
+      EXPECT_EQ(values_of(interp(data, nodes, at)), values_of(at));
+      EXPECT_EQ(values_of(rebin(data.view().slice(1, 0, length - 1), nodes, at)),
+                (Reals{4, length + 2}));
+    }
+  }
+}
+
 TEST_P(Rebin, LongCellsKeepTheIntegral) {
   constexpr Index length = 70'001;
   for (int seed = 0; seed < seeds(10) && !HasFailure(); ++seed) {
