@@ -87,9 +87,10 @@ struct Job {
       for (const io::Box& tile : tiles_of(cutter.box(number))) {
         Shape rows = io::shape_of(work.piece(tile).reads);
         for (int axis = first_in_row; axis < sizes.rank(); ++axis) rows[axis] = sizes[axis];
+        left -= rows.elements();
+        ++tiles;
         // A PNG can be decoded only from its start.
-        if ((left -= rows.elements()) < 0 || (++tiles > 1 && in_format == io::Format::png))
-          return true;
+        if (left < 0 || (tiles > 1 && in_format == io::Format::png)) return true;
       }
     }
     return false;
