@@ -212,6 +212,13 @@ TEST_P(Readers, APickThatFallsBackOnOneSampleKeepsItsSign) {
   EXPECT_TRUE(same_bits(sample(data, points, options), make(float32, {2}, {-0.0, 5})));
 }
 
+TEST_P(Readers, ALevelSlopeInMissingPaddingIsNan) {
+  const Grid grid(make(float32, {5}, {1, 2, 3, 4, 5}), {},
+                  {.method = Method::cubic, .boundary = Boundary::pad, .nodata = 77, .a = 0});
+  const Array points = copy_to(device(), make(float32, {1, 3}, {-1, 2, 5}));
+  EXPECT_TRUE(same_bits(Gradient(grid)(points), make(float32, {1, 3}, {NAN, 0, NAN})));
+}
+
 TEST_P(Readers, CrowdedNodesAreFoundAsLocateFindsThem) {
   for (int seed = 0; seed < 30; ++seed) {
     Random random(seed);

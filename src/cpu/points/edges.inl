@@ -238,7 +238,9 @@ class Edge {
       fill_weight = choose(which, sum, reals(0));
     }
     start = hn::IfThenElse(which, first, start);
-    if (!along_.pads_with_zero) force(hn::And(which, highest == fill_slot), way::careful);
+    // A slope may have no weight at all where its nearest sample is the fill value.
+    if (boundary == Boundary::pad && !along_.pads_with_zero)
+      force(slope_ ? which : hn::And(which, highest == fill_slot), way::careful);
     if (!slope_) force(hn::And(which, only == fill_slot), way::fill);
   }
 
