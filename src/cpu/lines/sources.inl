@@ -114,9 +114,10 @@ class NodeSource {
                                                   int count) const {
     const Search<Key>& found = search_;
     int any_hard = 0;
+    const int padded = in_whole_vectors(count);
     const auto with = [&](bool picks) HWY_ATTR {
 #pragma GCC ivdep
-      for (int at = 0; at < in_whole_vectors(count); ++at) {
+      for (int at = 0; at < padded; ++at) {
         const auto spot = lines::spot_between<Work>(found.points[at], found.cells[at],
                                                     found.from[at], found.to[at], picks);
         spots.set(first + at, spot);

@@ -16,7 +16,7 @@ template <class T>
 HWY_INLINE void transpose_square(const T* from, Index from_pitch, int rows, int columns, T* to,
                                  Index to_pitch) {
   using Real = std::conditional_t<sizeof(T) == sizeof(float), float, double>;
-  Square<Real> square;
+  Square<Real> square{};
 #pragma GCC unroll 16
   for (int row = 0; row < lanes<Real>; ++row) {
     square[row] = hn::LoadU(
