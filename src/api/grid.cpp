@@ -160,10 +160,11 @@ struct Grid::State {
   }
 
   bool suits_cell_layout(Device device) const {
-    const bool is_plain =
-        field.options.method == Method::linear && data.dtype() == DType::float32 &&
-        (field.rank() == 2 || field.rank() == 3) && data.shape().rank() == field.rank();
-    return is_plain &&
+    const bool is_plain = field.options.method == Method::linear &&
+                          data.dtype() == DType::float32 && field.rank() > 1 &&
+                          (field.rank() <= 3 || device.is_cuda()) &&
+                          data.shape().rank() == field.rank();
+    return is_plain && data.shape().elements() < 1 << 30 &&
            4 * data.bytes() <=
                std::min(max_extra_bytes, backend_of(device).room_for_cells(data.bytes()));
   }

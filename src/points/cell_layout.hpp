@@ -6,10 +6,19 @@
 
 namespace gridlerp {
 
-/// Where the 2 x 2 corners that start at `start` lie. The first of three axes runs fastest,
-/// so that a cell's two faces are side by side.
+/// The layout holds each 2 x 2 face of the last two axes. The axes before those run faster, so that
+/// a cell's faces lie close together. This is the step along one, in faces.
+GRIDLERP_HD Index cell_stride(const LatticeAxis* axes, int rank, int axis) {
+  Index stride = axis == rank - 2 ? axes[rank - 1].length : 1;
+  for (int inner = axis < rank - 2 ? axis + 1 : 0; inner < rank - 2; ++inner)
+    stride *= axes[inner].length;
+  return stride;
+}
+
+/// Where the face that starts at `start` lies.
 template <int Rank>
 GRIDLERP_HD Index cell_index(const LatticeAxis* axes, const int (&start)[Rank]) {
+  static_assert(Rank <= 3);
   const Index in_plane = start[Rank - 2] * axes[Rank - 1].length + start[Rank - 1];
   return Rank == 2 ? in_plane : in_plane * axes[0].length + start[0];
 }
@@ -24,18 +33,19 @@ GRIDLERP_HD Work sum_cell(const Work (&weights)[Rank][2], const float* cell) {
                                  [&](int offset) { return static_cast<Work>(cell[offset]); });
 }
 
-/// Writes the corners number `index`.
-template <int Rank>
-GRIDLERP_HD void write_cell(const Lattice<max_point_rank>& lattice, Index index, float* cells) {
+/// Writes the face number `index`.
+GRIDLERP_HD void write_cell(const Lattice<max_point_rank>& lattice, int rank, Index index,
+                            float* cells) {
   const LatticeAxis* const axes = lattice.axes;
-  const Index in_plane = Rank == 2 ? index : index / axes[0].length;
-  const Index y = in_plane / axes[Rank - 1].length;
-  const Index x = in_plane - y * axes[Rank - 1].length;
-  const char* const first = static_cast<const char*>(lattice.values.samples) +
-                            y * axes[Rank - 2].stride + x * axes[Rank - 1].stride +
-                            (Rank == 2 ? 0 : (index - in_plane * axes[0].length) * axes[0].stride);
-  const Index down = y + 1 < axes[Rank - 2].length ? axes[Rank - 2].stride : 0;
-  const Index right = x + 1 < axes[Rank - 1].length ? axes[Rank - 1].stride : 0;
+  const char* first = static_cast<const char*>(lattice.values.samples);
+  Index in_plane = index;
+  for (int axis = rank - 3; axis >= 0; in_plane /= axes[axis--].length)
+    first += in_plane % axes[axis].length * axes[axis].stride;
+  const Index y = in_plane / axes[rank - 1].length;
+  const Index x = in_plane - y * axes[rank - 1].length;
+  first += y * axes[rank - 2].stride + x * axes[rank - 1].stride;
+  const Index down = y + 1 < axes[rank - 2].length ? axes[rank - 2].stride : 0;
+  const Index right = x + 1 < axes[rank - 1].length ? axes[rank - 1].stride : 0;
   for (int corner = 0; corner < 4; ++corner)
     cells[4 * index + corner] = load<float>(first + corner / 2 * down + corner % 2 * right);
 }

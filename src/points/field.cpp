@@ -83,8 +83,8 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
     const Dim summed_last = pass.channels.dim[pass.channels.count - 1];
     const Dim sample_last = pass.sample_channels.dim[pass.channels.count - 1];
     // Textures number their channels before there is an output, so they may not merge by its
-    // strides.
-    if (method != Method::texture && summed_last.extent > 1 &&
+    // strides. Nor may those that have fills of their own.
+    if (method != Method::texture && fills.empty() && summed_last.extent > 1 &&
         summed_last.in_stride == extent * summed_stride &&
         sample_last.in_stride == extent * sample_stride &&
         summed_last.out_stride == extent * out_stride) {

@@ -104,11 +104,18 @@ struct PointMap {
   GRIDLERP_HD double mapped(int axis, const Place& place) const {
     if (kind == Kind::fixed_affine)
       return static_cast<double>(FixedPoint{fixed_sum(axis, place) >> extra_bits});
-    double position = mapped_in_double(axis, place);
-    if (kind == Kind::projective) {
-      const double depth = mapped_in_double(divisor, place);
-      position *= depth > 0 ? 1 / depth : not_a_number();
-    }
+    return mapped(axis, place, factor(place));
+  }
+
+  /// 1 over the divisor.
+  GRIDLERP_HD double factor(const Place& place) const {
+    if (kind != Kind::projective) return 1;
+    const double depth = mapped_in_double(divisor, place);
+    return depth > 0 ? 1 / depth : not_a_number();
+  }
+
+  GRIDLERP_HD double mapped(int axis, const Place& place, double factor) const {
+    const double position = mapped_in_double(axis, place) * factor;
     const double whole = ::rint(position);
     return (::fabs(position - whole) <= rounding[axis] ? whole : position) - shift[axis];
   }

@@ -186,8 +186,7 @@ Index CpuBackend::room_for_cells(Index data_bytes) const {
 void CpuBackend::lay_out_cells(const Lattice<max_point_rank>& lattice, int rank, Index count,
                                float* cells, Stream /*stream*/) const {
   parallel_for(count, 8, [&](Index index, Index end) {
-    for (; index < end; ++index)
-      rank == 2 ? write_cell<2>(lattice, index, cells) : write_cell<3>(lattice, index, cells);
+    for (; index < end; ++index) write_cell(lattice, rank, index, cells);
   });
 }
 

@@ -63,11 +63,13 @@ void choose_strides(const PointPass& pass, const BoxLayout& least, Index room,
           {static_cast<int>(pass.rank == 3 ? layer : pitch),
            pass.rank == 3 ? static_cast<int>(pitch) : least.strides[2], least.strides[2]},
           least.per_word};
-      if (const int conflicts = bank_conflicts(pass, tiling, box); conflicts < fewest) {
+      if (const int conflicts = is_small(pass) ? 0 : bank_conflicts(pass, tiling, box);
+          conflicts < fewest) {
         fewest = conflicts;
         std::copy_n(box.strides.begin(), 2, tiling.box_strides);
         tiling.box_floats = static_cast<int>(floats);
       }
+      if (fewest == 0) return;
     }
   }
 }
@@ -136,17 +138,18 @@ bool has_interleaved_channels(const PointPass& pass) {
          std::abs(channel.in_stride) < std::abs(InteriorAxis(pass, pass.rank - 1).stride);
 }
 
+bool is_small(const PointPass& pass) {
+  return pass.count() * pass.channels_an_item * pass.items.count < 1 << 19;
+}
+
 void plan_box(const PointPass& pass, bool is_fixed, const Hardware& gpu, PointTiling& tiling) {
   const bool is_lanczos = pass.basis.has_radius;
   const bool has_no_rows = has_interleaved_channels(pass) ||
                            (tiling.taps == 2 && std::abs(tiling.axes[0].stride) <
                                                     std::abs(tiling.axes[pass.rank - 1].stride));
-  if (pass.rank == 1 || pass.rank > 3 || tiling.lane_shift != 0 || pass.sums_in_double ||
-      (has_no_rows && !is_lanczos) || pass.count() < tuned::fewest_staged_points ||
-      pass.hides_missing())
+  if (pass.rank == 1 || (has_no_rows && !is_lanczos) || pass.count() < tuned::fewest_staged_points)
     return;
   if (!is_fixed && pass.rank == 2 && tiling.taps == 4 && !is_lanczos) return plan_table(tiling);
-  if (pass.has_slopes()) return;
   const bool has_box = is_fixed || (pass.has_plain_floats() && tiling.taps >= 4);
   const bool is_read = is_lanczos || (tiling.has_first_try && pass.out_type == DType::float32);
   if (!has_box || pass.points[1] == 1 || !is_read) return;

@@ -7,6 +7,8 @@
 namespace gridlerp::cuda {
 
 bool has_interleaved_channels(const PointPass& pass);
+/// Whether the launch takes longer than the work, so that blocks should be many and plans brief.
+bool is_small(const PointPass& pass);
 
 /// Makes room for a box, if staging one pays. Interleaved channels are better read together.
 void plan_box(const PointPass& pass, bool is_fixed, const Hardware& gpu, PointTiling& tiling);

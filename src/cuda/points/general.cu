@@ -1,7 +1,7 @@
 // The general path, which every point kernel calls. It is held to the fewest registers that any
 // has.
 #include "cuda/points/kernels.hpp"
-#include "cuda/points/loop.cuh"
+#include "cuda/points/sharing.cuh"
 #include "points/general.hpp"
 
 namespace gridlerp::cuda {
@@ -11,16 +11,18 @@ __device__ __noinline__ void write_point(const PointPass& pass, Place place, Ran
     write_any_point(pass, place, channel);
 }
 
-__device__ __noinline__ void redo_points(const PointPass& pass, const PointTiling& tiling,
+__device__ __noinline__ void redo_points(const PointPass& pass, const Sharing& sharing,
                                          unsigned unmade) {
-  const ThreadPoints own(tiling, threadIdx.x, tiling.lane_shift);
-  for (; unmade != 0 && __ffs(unmade) <= own.count; unmade &= unmade - 1) {
-    for (int channel = own.channel; channel < own.end_channel;
-         channel += tiling.group << tiling.lane_shift) {
-      const Index first = own.plane * tiling.channels.extent + channel;
-      write_point(pass, own.at(tiling, __ffs(unmade) - 1), {first, first + tiling.group});
-    }
-  }
+  const ThreadPoints own(sharing, threadIdx.x);
+  const Index first =
+      own.item * pass.channels_an_item + own.plane * sharing.channels.extent + own.channel;
+  for (; unmade != 0 && __ffs(unmade) <= own.count; unmade &= unmade - 1)
+    write_point(pass, own.at(sharing, __ffs(unmade) - 1), {first, first + own.channels});
+}
+
+__device__ __noinline__ double find_position(const PointPass& pass, int axis, Place place,
+                                             Index item) {
+  return pass.position(axis, place, item);
 }
 
 namespace {

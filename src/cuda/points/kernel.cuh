@@ -1,5 +1,6 @@
-// The kernel for points of up to three axes. A thread first tries a loop that knows little of
-// edges, then one that knows the usual ones, and leaves what remains to the general path.
+// The kernel for stored floats or a map in fixed point, with sums in float. A thread first tries a
+// loop that knows little of edges, then one that knows the usual ones, and leaves what remains to
+// the general path.
 #pragma once
 
 #include "cuda/points/kernels.hpp"
@@ -12,13 +13,10 @@ enum class Promise {
   nothing,
   pixels,  ///< Three or four interleaved channels of bytes in, and of bytes or floats out.
   picks,   ///< `nearest`, to the same type.
-  quads,   ///< Interleaved channels in aligned fours, none of them missing.
-  voids,   ///< Nothing, but samples may be missing.
-  slopes,  ///< The same, and derivatives may be wanted.
 };
 
 /// A thread's points, and where its first channel of them is read and written.
-template <class Source, bool HasLanes = Source::takes_any>
+template <class Source>
 struct Share {
   ThreadPoints own;
   Source source;
@@ -27,34 +25,25 @@ struct Share {
 
   __device__ __forceinline__ Share(const PointPass& pass, const PointTiling& tiling,
                                    unsigned thread)
-      : own(tiling, thread, HasLanes ? tiling.lane_shift : 0),
+      : own(tiling, thread),
         source(pass, tiling, own),
         in(pass.in + own.offsets.in),
         out(tiling.out + ThreadPoints::dot(own.first, pass.out_strides) + own.offsets.out) {}
-
-  /// How many turns the thread takes.
-  __device__ __forceinline__ int channels(const PointTiling& tiling) const {
-    const int left = own.end_channel - own.channel;
-    return HasLanes ? ((left - 1) >> (tiling.lane_shift + tiling.group / 2)) + 1 : left;
-  }
 };
 
-constexpr int blocks_for(Promise promise, int rank, int taps, int work_bytes) {
-  if (promise == Promise::quads) return rank == 3 && taps == 4 ? 2 : tuning::points::channel_blocks;
-  if (promise == Promise::voids && rank == 2) return 4;
-  if (promise >= Promise::voids) return 3;
-  if (promise == Promise::pixels) return tuning::points::pixel_blocks(taps);
-  return tuning::points::blocks(rank, work_bytes);
+constexpr int blocks_for(Promise promise, int rank, int taps) {
+  return promise == Promise::pixels ? tuning::points::pixel_blocks(taps)
+                                    : tuning::points::blocks(rank, 4);
 }
 
 /// For a thread that has all its points.
 __device__ __forceinline__ void fill_points(const PointPass& pass, const PointTiling& tiling,
                                             int channels, char* out) {
-  const float fill[] = {tiling.fill_as_float, tiling.fill_as_float, tiling.fill_as_float,
-                        tiling.fill_as_float};
 #pragma unroll 1
   for (int channel = 0; channel < channels; ++channel) {
-    char* const first = out + channel * tiling.channel_step.out;
+    const float own = tiling.fills[channel % PointPass::most_fills];
+    const float fill[] = {own, own, own, own};
+    char* const first = out + channel * tiling.channels.out_stride;
 #pragma unroll 1
     for (int point = 0; point < tiling.points; point += 4)
       store_sums(pass.out_type, pass.fill, fill, 4, first + point * tiling.out_step,
@@ -164,7 +153,7 @@ __device__ __forceinline__ void try_without_edges(const PointPass& pass,
   }
   if (!stays_inside) {
     if (!source.is_all_fill(tiling)) return;
-    fill_points(pass, tiling, share.channels(tiling), share.out);
+    fill_points(pass, tiling, share.own.channels, share.out);
     return exit_unless(0);
   }
   if constexpr (may_have_box) {
@@ -175,67 +164,50 @@ __device__ __forceinline__ void try_without_edges(const PointPass& pass,
   } else if constexpr (Given == Promise::picks) {
     const auto pick = [&]<class Bits>(Bits /*bits*/) {
       exit_unless(read_points<Edges::none, tuning::points::stored(Source::rank)>(
-          pass, tiling, source, tiling.points, share.channels(tiling), share.out,
+          pass, tiling, source, tiling.points, share.own.channels, share.out,
           Weigh<bases::Nearest>(), PickReader<Bits>{{}, pass, tiling, share.in}, Sink<Bits>()));
     };
     const Index size = size_of(pass.in_type);
     size == 4 ? pick(std::uint32_t{}) : (size == 2 ? pick(std::uint16_t{}) : pick(std::uint8_t{}));
   } else {
-    try_directly<Taps>(pass, tiling, source, share.channels(tiling), share.in, share.out);
+    try_directly<Taps>(pass, tiling, source, share.own.channels, share.in, share.out);
   }
 }
 
 /// The pass has at most two axes of channels.
-template <class Work, int Taps, class Source, Promise Given = Promise::nothing>
-__global__ void __launch_bounds__(
-    tuning::points::threads,
-    blocks_that_fit(tuning::points::threads, blocks_for(Given, Source::rank, Taps, sizeof(Work))))
+template <int Taps, class Source, Promise Given>
+__global__ void __launch_bounds__(tuning::points::threads,
+                                  blocks_that_fit(tuning::points::threads,
+                                                  blocks_for(Given, Source::rank, Taps)))
     point_kernel(const GRIDLERP_GRID_CONSTANT PointPass pass,
                  const GRIDLERP_GRID_CONSTANT PointTiling tiling) {
-  if constexpr (sizeof(Work) == 4 && Given < Promise::quads) {
-    if (tiling.has_first_try) try_without_edges<Taps, Source, Given>(pass, tiling);
-  }
+  if (tiling.has_first_try) try_without_edges<Taps, Source, Given>(pass, tiling);
   // Starting afresh leaves the first try all the registers.
   unsigned thread = 0;
   asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
-  const Share<Source, Source::takes_any || Given == Promise::quads> share(pass, tiling, thread);
-  char* out = share.out;
-  const auto run = [&]<int Batch>(auto weigh, const auto& reader, auto sink) {
+  const Share<Source> share(pass, tiling, thread);
+  const auto run = [&]<int Batch>(auto weigh, const auto& reader) {
     return read_points<Edges::usual, Batch>(pass, tiling, share.source, share.own.count,
-                                            share.channels(tiling), out, weigh, reader, sink);
+                                            share.own.channels, share.out, weigh, reader,
+                                            AnySink());
   };
-  // Only the kernel for any coordinates moves bits without that promise.
-  constexpr bool may_pick =
-      Given == Promise::picks || (Taps == 2 && Source::takes_any && Given != Promise::quads &&
-                                  (Given != Promise::slopes || Source::rank > 3));
   unsigned unmade = 0;
-  if (Given == Promise::picks || (may_pick && pass.moves_bits)) {
-    if constexpr (may_pick)
-      unmade = run.template operator()<1>(Weigh<bases::Nearest, Work>(),
-                                          AnyPickReader{{}, pass, tiling, share.in}, AnySink());
-  } else if constexpr (Given == Promise::quads) {
-    unmade = run.template operator()<1>(WeighAny<Taps>{pass, tiling},
-                                        QuadReader{{}, pass, tiling, share.in}, QuadSink());
-  } else if constexpr (Given != Promise::picks) {
-    using Reader = AnyReader<Work, Source::is_stored, Given >= Promise::voids>;
+  if constexpr (Given == Promise::picks) {
+    unmade = run.template operator()<1>(Weigh<bases::Nearest>(),
+                                        AnyPickReader{{}, pass, tiling, share.in});
+  } else {
+    using Reader = AnyReader<Source::is_stored>;
     if (Reader::template may_have_table<Source::rank, Taps> && tiling.stages_table)
       stage_table(tiling, share.in);
-    constexpr bool has_slopes = Given == Promise::slopes;
-    const int end = has_slopes ? static_cast<int>(pass.slopes.end) : 0;
-#pragma unroll 1
-    for (int slope = has_slopes ? static_cast<int>(pass.slopes.begin) : -1; slope < end;
-         ++slope, out += pass.slope_stride) {
-      unmade |= run.template operator()<tuning::points::batch(Source::rank, Taps)>(
-          WeighAny<Taps, Work, has_slopes>{pass, tiling, slope}, Reader{{}, pass, tiling, share.in},
-          AnySink());
-    }
+    unmade = run.template operator()<tuning::points::batch(Source::rank, Taps)>(
+        WeighAny<Taps>{pass, tiling}, Reader{{}, pass, tiling, share.in});
   }
   if (unmade != 0) redo_points(pass, tiling, unmade);
 }
 
-template <class Work, int Taps, class Source, Promise Given = Promise::nothing>
+template <int Taps, class Source, Promise Given = Promise::nothing>
 PointKernel kernel_for() {
-  return listed<point_kernel<Work, Taps, Source, Given>, Engine::points>();
+  return listed<point_kernel<Taps, Source, Given>, Engine::points>();
 }
 
 }  // namespace gridlerp::cuda

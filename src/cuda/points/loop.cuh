@@ -16,45 +16,36 @@ enum class Edges {
 };
 
 /// The weights of one record of basis.hpp.
-template <class Record, class Real = float>
+template <class Record>
 struct Weigh {
-  using Work = Real;
   static constexpr int taps = Record::taps;
 
-  Work a;
+  float a;
   bool are_narrow;
-  int slope_axis = -1;
-  static constexpr bool has_slopes = false;
 
   template <int Rank, class Source>
-  __device__ __forceinline__ void operator()(const Source& source, const Split<Work> (&at)[Rank],
-                                             Work (&weights)[Rank][taps]) const {
+  __device__ __forceinline__ void operator()(const Source& source, const Split<float> (&at)[Rank],
+                                             float (&weights)[Rank][taps]) const {
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis)
-      Record::weigh({a, 0, are_narrow},
-                    Record::picks ? source.template split<Work>(axis, true) : at[axis],
-                    axis == slope_axis, weights[axis]);
+      Record::weigh({a, 0, are_narrow}, Record::picks ? source.split(axis, true) : at[axis], false,
+                    weights[axis]);
   }
 };
 
 /// The same for whichever polynomial of `Taps` taps the pass has.
-template <int Taps, class Real = float, bool HasSlopes = false>
+template <int Taps>
 struct WeighAny {
-  using Work = Real;
   static constexpr int taps = Taps;
 
   const PointPass& pass;
   const PointTiling& tiling;
-  int slope_axis = -1;
-  static constexpr bool has_slopes = HasSlopes;
 
   template <int Rank, class Source>
-  __device__ __forceinline__ void operator()(const Source& source, const Split<Work> (&at)[Rank],
-                                             Work (&weights)[Rank][taps]) const {
-    const LatticeValues& values = pass.lattice.values;
-    const Work a = sizeof(Work) == 4 ? tiling.a : static_cast<Work>(values.a);
+  __device__ __forceinline__ void operator()(const Source& source, const Split<float> (&at)[Rank],
+                                             float (&weights)[Rank][taps]) const {
     visit_polynomials<Taps>(pass.basis.method, [&]<class Record>(Record /*record*/) {
-      Weigh<Record, Work>{a, values.are_narrow, slope_axis}(source, at, weights);
+      Weigh<Record>{tiling.a, pass.lattice.values.are_narrow}(source, at, weights);
     });
   }
 };
@@ -71,47 +62,39 @@ __device__ __forceinline__ void with_blend(const PointPass& pass, const PointTil
 }
 
 /// A point's window along each axis.
-template <class Work, int Rank, int Taps>
+template <int Rank, int Taps>
 struct Windows {
   /// The whole parts of the position, or of one that has the same windows inside.
   int wholes[Rank];
-  Work weights[Rank][Taps];
-  /// A half, which a `Coast` leaves alone, where a boundary has changed the window.
-  Work fractions[Rank];
+  float weights[Rank][Taps];
   Way way = Way::interior;
-  /// For a slope.
-  Work scale = 1;
 
   __device__ __forceinline__ static int to_start(const PointTiling& tiling, int axis) {
     return Taps == 2 ? 0 : tiling.axes[axis].to_start;
   }
 
   template <Edges Known, bool MayWrap, class Source, class Weigher>
-  __device__ __forceinline__ void place(const PointPass& pass, const PointTiling& tiling,
-                                        const Source& source, const Weigher& weigh) {
+  __device__ __forceinline__ void place(const PointTiling& tiling, const Source& source,
+                                        const Weigher& weigh) {
     static_assert(Known == Edges::none || Known == Edges::usual || !Source::is_stored,
                   "a position could be NaN");
-    Split<Work> at[Rank];
+    Split<float> at[Rank];
     bool is_inside = true;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
       if constexpr (Known == Edges::none) {
         at[axis] = source.split_inside(axis);
       } else {
-        at[axis] = source.template split<Work>(axis, false);
+        at[axis] = source.split(axis, false);
         is_inside &= tiling.axes[axis].holds(at[axis].index + to_start(tiling, axis));
       }
       wholes[axis] = at[axis].index;
       if constexpr (Known == Edges::fill || Known == Edges::clamp)
         wholes[axis] = min(max(at[axis].index, 0), tiling.axes[axis].last_start);
       if (Known == Edges::clamp && wholes[axis] != at[axis].index)
-        at[axis] = {0, Work(at[axis].index < 0 ? 0 : 1)};
-      fractions[axis] = at[axis].fraction;
+        at[axis] = {0, float(at[axis].index < 0 ? 0 : 1)};
     }
     weigh(source, at, weights);
-    if constexpr (Weigher::has_slopes) {
-      if (weigh.slope_axis >= 0) scale = static_cast<Work>(source.scale(pass, weigh.slope_axis));
-    }
     if (is_inside || Known == Edges::clamp) return;
     bool is_fill = false;
 #pragma unroll
@@ -123,9 +106,8 @@ struct Windows {
       } else if constexpr (Known == Edges::usual) {
         int start = wholes[axis] + to_start(tiling, axis);
         if (along.holds(start)) continue;
-        fractions[axis] = 0.5;
-        way = std::max(way, along.template settle<MayWrap>(
-                                at[axis].fraction, axis == weigh.slope_axis, start, weights[axis]));
+        way = std::max(
+            way, along.template settle<MayWrap>(at[axis].fraction, false, start, weights[axis]));
         wholes[axis] = start - to_start(tiling, axis);
       }
     }
@@ -176,21 +158,6 @@ struct AnySink {
   }
 };
 
-/// Stores four channels of one point at once.
-struct QuadSink {
-  __device__ __forceinline__ void operator()(const PointPass& pass, const float (&values)[4],
-                                             int /*left*/, char* to, Index /*step*/) const {
-    const auto store_as = [&]<class Out>(Out /*out*/) {
-      Pack<Out, 4> quad;
-#pragma unroll
-      for (int k = 0; k < 4; ++k) quad.part[k] = narrow<Out>(values[k], pass.fill);
-      store(to, quad);
-    };
-    pass.out_type == DType::float32 ? store_as(float{})
-                                    : visit_served_by<float>(pass.out_type, store_as);
-  }
-};
-
 /// Makes a thread's `count` points, `Batch` at a time so that their loads are in flight together.
 /// Returns a bit for each that has to be redone; short of the usual edges, for all if
 /// any has.
@@ -205,18 +172,17 @@ __device__ __forceinline__ unsigned read_points(const PointPass& pass, const Poi
   unsigned unmade = 0;
   Value all = 0;
   const auto read_batch = [&](int point) {
-    Windows<typename Weigher::Work, Source::rank, Weigher::taps> windows[Batch];
+    Windows<Source::rank, Weigher::taps> windows[Batch];
 #pragma unroll
     for (auto& one : windows) {
-      one.template place<Known, Read::wraps>(pass, tiling, source, weigh);
+      one.template place<Known, Read::wraps>(tiling, source, weigh);
       source.next();
     }
 #pragma unroll 1
     for (int channel = 0; channel < channels; ++channel) {
       Value values[Batch * Read::lanes] = {};
-      unsigned voids = 0;
       if constexpr (requires { reader.read_all(windows, channel, values); }) {
-        voids = reader.read_all(windows, channel, values);
+        reader.read_all(windows, channel, values);
       } else if (reads_all || windows[0].way == Way::interior) {
 #pragma unroll
         for (int k = 0; k < Batch; ++k) reader.read(windows[k], channel, values + k * Read::lanes);
@@ -225,7 +191,6 @@ __device__ __forceinline__ unsigned read_points(const PointPass& pass, const Poi
 #pragma unroll
       for (int at = 0; at < Batch * Read::lanes; ++at) {
         is_plain &= windows[at / Read::lanes].way == Way::interior;
-        if constexpr (Weigher::has_slopes) values[at] *= windows[at / Read::lanes].scale;
         if constexpr (Read::may_be_nan && Known != Edges::usual)
           all += windows[at / Read::lanes].way == Way::interior ? values[at] : 0;
         if constexpr (Read::may_be_nan && Known == Edges::usual) is_plain &= !isnan(values[at]);
@@ -234,19 +199,17 @@ __device__ __forceinline__ unsigned read_points(const PointPass& pass, const Poi
       for (int at = 0; at < Batch * Read::lanes && !is_plain; ++at) {
         const auto& one = windows[at / Read::lanes];
         bool is_made = one.way != Way::general;
-        if constexpr (Read::may_be_nan && Known == Edges::usual) {
-          const bool is_void = (voids >> at & 1U) != 0;
-          // A NaN may have come from a tap that has no weight, or stand for a missing sample.
-          is_made &= one.way == Way::fill || is_void || !isnan(values[at]) ||
-                     (!pass.nodata.is_given && weighs_all(one.weights));
-          if (is_void)
-            values[at] =
-                sizeof(Value) == 4 ? tiling.marker_as_float : static_cast<Value>(tiling.marker);
+        // A NaN may have come from a tap that has no weight.
+        if constexpr (Read::may_be_nan && Known == Edges::usual)
+          is_made &= one.way == Way::fill || !isnan(values[at]) || weighs_all(one.weights);
+        if (one.way == Way::fill) {
+          values[at] = std::is_integral_v<Value>
+                           ? static_cast<Value>(pass.fill.bits)
+                           : static_cast<Value>(tiling.fills[at % Read::lanes]);
         }
-        if (one.way == Way::fill) values[at] = tiling.fill_as<Value>(pass);
         unmade |= is_made ? 0 : (Known == Edges::usual ? 1U << (point + at / Read::lanes) : ~0U);
       }
-      sink(pass, values, count - point, to + channel * tiling.channel_step.out, tiling.out_step);
+      sink(pass, values, count - point, to + channel * tiling.channels.out_stride, tiling.out_step);
     }
     to += Batch * tiling.out_step;
   };
@@ -260,11 +223,5 @@ __device__ __forceinline__ unsigned read_points(const PointPass& pass, const Poi
   }
   return all != all ? ~0U : unmade;
 }
-
-/// The general path, which is compiled once. It comes at a thread's very end, because a call any
-/// earlier would push the loop's state out of the registers.
-__device__ void write_point(const PointPass& pass, Place place, Range channels);
-/// The same for the thread's points that have a bit in `unmade`.
-__device__ void redo_points(const PointPass& pass, const PointTiling& tiling, unsigned unmade);
 
 }  // namespace gridlerp::cuda

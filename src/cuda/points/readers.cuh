@@ -5,7 +5,6 @@
 #include "cuda/points/box.cuh"
 #include "cuda/points/loop.cuh"
 #include "points/cell_layout.hpp"
-#include "points/coast.hpp"
 
 namespace gridlerp::cuda {
 
@@ -18,7 +17,7 @@ struct GlobalReader : Reads<float> {
   const char* in;
 
   template <int Rank, int Taps>
-  __device__ __forceinline__ void read(const Windows<float, Rank, Taps>& one, int channel,
+  __device__ __forceinline__ void read(const Windows<Rank, Taps>& one, int channel,
                                        float* value) const {
     const auto& strides = tiling.element_strides;
     int first = tiling.to_starts;
@@ -30,7 +29,8 @@ struct GlobalReader : Reads<float> {
           !HasChannels && axis == Rank - 1 ? one.wholes[axis] : one.wholes[axis] * strides[axis];
       places[axis] = 1 << (2 * (Rank - 1 - axis));
     }
-    const auto* const samples = reinterpret_cast<const In*>(in + channel * tiling.channel_step.in);
+    const auto* const samples =
+        reinterpret_cast<const In*>(in + channel * tiling.channels.in_stride);
     *value = points::contract_inside(one.weights, places, [&](int place) {
       int row = first;
 #pragma unroll
@@ -41,19 +41,12 @@ struct GlobalReader : Reads<float> {
   }
 };
 
-/// Whether neighbouring lanes read far apart along an axis, so that a cell layout would save loads.
-__device__ __forceinline__ bool is_scattered(int start) {
-  const unsigned lanes = __activemask();
-  const int spread = abs(start - __shfl_xor_sync(lanes, start, 1));
-  return 2 * __popc(__ballot_sync(lanes, spread > 2)) > __popc(lanes);
-}
-
 /// From a grid's cell layout.
 struct CellReader : Reads<float> {
   const PointPass& pass;
 
   template <int Rank>
-  __device__ __forceinline__ void read(const Windows<float, Rank, 2>& one, int /*channel*/,
+  __device__ __forceinline__ void read(const Windows<Rank, 2>& one, int /*channel*/,
                                        float* value) const {
     const auto* const faces = reinterpret_cast<const float4*>(pass.cell_layout) +
                               cell_index(pass.lattice.axes, one.wholes);
@@ -96,7 +89,7 @@ struct PixelReader : Reads<float, Channels, false> {
   bool has_read_all = true;
 
   template <int Taps>
-  __device__ __forceinline__ void read(const Windows<float, 2, Taps>& one, int /*channel*/,
+  __device__ __forceinline__ void read(const Windows<2, Taps>& one, int /*channel*/,
                                        float* values) {
     const int row = one.wholes[0] + 1 - Taps / 2;
     const int column = one.wholes[1] + 1 - Taps / 2;
@@ -122,7 +115,7 @@ class BoxReader : public Reads<float, Channels, std::is_same_v<In, float>, true>
   }
 
   template <int Taps>
-  __device__ __forceinline__ void read(const Windows<float, Rank, Taps>& one, int /*channel*/,
+  __device__ __forceinline__ void read(const Windows<Rank, Taps>& one, int /*channel*/,
                                        float* values) const {
     unsigned offset = origin_;
 #pragma unroll
@@ -148,10 +141,9 @@ class BoxReader : public Reads<float, Channels, std::is_same_v<In, float>, true>
 template <int Rank, int Taps>
 class TapPlaces {
  public:
-  template <class Work>
   __device__ __forceinline__ TapPlaces(const PointTiling& tiling, const char* in,
-                                       const Windows<Work, Rank, Taps>& one, int channel)
-      : tiling_(tiling), first_(in + channel * tiling.channel_step.in) {
+                                       const Windows<Rank, Taps>& one, int channel)
+      : tiling_(tiling), first_(in + channel * tiling.channels.in_stride) {
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
       const InteriorAxis& along = tiling.axes[axis];
@@ -177,8 +169,8 @@ class TapPlaces {
   __device__ __forceinline__ const char* first() const { return first_; }
 
   /// `contract_inside` of `read(address)`. A `LastStride` is known, and rules out wrapping.
-  template <int LastStride = 0, class Work, class Read>
-  __device__ __forceinline__ auto sum(const Work (&weights)[Rank][Taps], bool may_wrap,
+  template <int LastStride = 0, class Read>
+  __device__ __forceinline__ auto sum(const float (&weights)[Rank][Taps], bool may_wrap,
                                       Read read) const {
     int places[Rank];
 #pragma unroll
@@ -210,129 +202,71 @@ struct PickReader : Reads<Bits, 1, false> {
   const char* in;
 
   template <int Rank>
-  __device__ __forceinline__ void read(const Windows<float, Rank, 2>& one, int channel,
+  __device__ __forceinline__ void read(const Windows<Rank, 2>& one, int channel,
                                        Bits* value) const {
     int offset = 0;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis)
       offset +=
           (one.wholes[axis] + (one.weights[axis][1] == 0 ? 0 : 1)) * tiling.element_strides[axis];
-    *value = __ldg(reinterpret_cast<const Bits*>(in + channel * tiling.channel_step.in) + offset);
+    *value =
+        __ldg(reinterpret_cast<const Bits*>(in + channel * tiling.channels.in_stride) + offset);
   }
 };
 
-/// The same for any type and size.
-struct AnyPickReader : Reads<std::uint64_t, 1, false> {
+/// The same for any size of array.
+struct AnyPickReader : Reads<std::uint32_t, 1, false> {
   static constexpr bool wraps = true;
   const PointPass& pass;
   const PointTiling& tiling;
   const char* in;
 
-  template <class Work, int Rank>
-  __device__ __forceinline__ void read(const Windows<Work, Rank, 2>& one, int channel,
-                                       std::uint64_t* value) const {
+  template <int Rank>
+  __device__ __forceinline__ void read(const Windows<Rank, 2>& one, int channel,
+                                       std::uint32_t* value) const {
     const TapPlaces taps(tiling, in, one, channel);
     const char* sample = taps.first();
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis)
       sample += one.weights[axis][0] == 0 ? taps.offset_of(axis, 1, true) : 0;
     const Index size = size_of(pass.in_type);
-    *value =
-        size == 8
-            ? moved_bits(load<std::uint64_t>(sample), pass)
-            : (size == 4 ? load<std::uint32_t>(sample)
-                         : (size == 2 ? load<std::uint16_t>(sample) : load<std::uint8_t>(sample)));
-    if (pass.nodata.occurs && pass.nodata.in_samples.is_at(sample)) *value = pass.marker.bits;
+    *value = size == 4 ? load<std::uint32_t>(sample)
+                       : (size == 2 ? load<std::uint16_t>(sample) : load<std::uint8_t>(sample));
   }
 };
 
-/// Four interleaved channels, for `contract_inside`.
-struct Quad {
-  float part[4];
-
-  friend __device__ __forceinline__ Quad add_finite_tap(Quad sum, float weight, Quad sample) {
-#pragma unroll
-    for (int k = 0; k < 4; ++k)
-      sum.part[k] = sums::add_finite_tap(sum.part[k], weight, sample.part[k]);
-    return sum;
-  }
-  __device__ __forceinline__ Quad operator+(float term) const {
-    return {part[0] + term, part[1] + term, part[2] + term, part[3] + term};
-  }
-};
-
-/// Reads such channels, which are aligned, in one load a tap.
-struct QuadReader : Reads<float, 4> {
+/// Samples of any type, which it chooses once for a batch. `AreStored` is for coordinates that may
+/// scatter.
+template <bool AreStored>
+struct AnyReader : Reads<float> {
   static constexpr bool wraps = true;
   const PointPass& pass;
   const PointTiling& tiling;
   const char* in;
 
   template <int Rank, int Taps>
-  __device__ __forceinline__ void read(const Windows<float, Rank, Taps>& one, int channel,
-                                       float* values) const {
-    const auto read_as = [&]<class In>(In /*in*/) {
-      using Bits = std::conditional_t<sizeof(In) == 4, uint4,
-                                      std::conditional_t<sizeof(In) == 2, uint2, unsigned>>;
-      const Quad sums =
-          TapPlaces(tiling, in, one, channel).sum(one.weights, true, [](const char* sample) {
-            const auto [part] =
-                same_bits<Pack<In, 4>>(__ldg(reinterpret_cast<const Bits*>(sample)));
-            return Quad{widen<float>(part[0]), widen<float>(part[1]), widen<float>(part[2]),
-                        widen<float>(part[3])};
-          });
-#pragma unroll
-      for (int k = 0; k < 4; ++k) values[k] = sums.part[k];
-    };
-    pass.in_type == DType::float32 ? read_as(float{})
-                                   : visit_served_by<float>(pass.in_type, [&](auto in_type) {
-                                       if constexpr (sizeof in_type < 4) read_as(in_type);
-                                     });
-  }
-};
+  static constexpr bool may_have_table = AreStored && Rank == 2 && Taps == 4;
 
-/// Any samples that have a reader. It makes its choice once for a batch, and shows missing samples,
-/// and sums that could be taken for them, as NaN. `AreStored` is for coordinates that may scatter.
-/// Code that `MendsCoasts` takes registers which the plain kernels cannot spare.
-template <class Work, bool AreStored, bool MendsCoasts>
-struct AnyReader : Reads<Work> {
-  static constexpr bool wraps = true;
-  const PointPass& pass;
-  const PointTiling& tiling;
-  const char* in;
-
-  template <int Rank, int Taps>
-  static constexpr bool may_have_table = AreStored && sizeof(Work) == 4 && Rank == 2 && Taps == 4;
-
-  /// Returns a bit for each point that is plainly missing.
   template <int Batch, int Rank, int Taps>
-  __device__ __forceinline__ unsigned read_all(const Windows<Work, Rank, Taps> (&windows)[Batch],
-                                               int channel, Work (&values)[Batch]) const {
-    constexpr bool may_have_cells =
-        AreStored && sizeof(Work) == 4 && (Rank == 2 || Rank == 3) && Taps == 2;
+  __device__ __forceinline__ void read_all(const Windows<Rank, Taps> (&windows)[Batch], int channel,
+                                           float (&values)[Batch]) const {
+    constexpr bool may_have_cells = AreStored && Rank > 1 && Taps == 2;
     const auto read_with = [&](const auto& reader) {
 #pragma unroll
       for (int k = 0; k < Batch; ++k) reader.read(windows[k], channel, values + k);
     };
-    unsigned voids = 0;
     const auto sum_each = [&]<class In, bool IsPacked>() {
-      const NanWithin<Work> unless_missing(pass.missing_samples);
 #pragma unroll
       for (int k = 0; k < Batch; ++k) {
-        bool is_void = !IsPacked && tiling.marks_voids;
         values[k] = TapPlaces(tiling, in, windows[k], channel)
                         .template sum<IsPacked ? sizeof(In) : 0>(
                             windows[k].weights, !IsPacked, [&](const char* at) {
-                              const Work sample = widen<Work>(
+                              return widen<float>(
                                   same_bits<In>(__ldg(reinterpret_cast<const BitsOf<In>*>(at))));
-                              if (IsPacked) return sample;
-                              is_void &= isnan(unless_missing(sample));
-                              return unless_missing(sample);
                             });
-        voids |= is_void ? 1U << k : 0;
       }
     };
-    bool is_plain = !tiling.marks_voids;
+    bool is_plain = true;
 #pragma unroll
     for (const auto& one : windows) is_plain &= !TapPlaces(tiling, in, one, 0).wraps();
     if (may_have_cells && is_plain && pass.cell_layout != nullptr &&
@@ -342,31 +276,11 @@ struct AnyReader : Reads<Work> {
       if constexpr (may_have_table<Rank, Taps>)
         read_with(BoxReader<float, 2>(box_memory(), tiling.to_starts, tiling.element_strides));
     } else if (is_plain && tiling.is_packed_work) {
-      sum_each.template operator()<Work, true>();
+      sum_each.template operator()<float, true>();
     } else {
-      visit_served_by<Work>(pass.in_type, [&]<class In>(In /*in*/) {
-        if constexpr (has_reader<Work, In>) sum_each.template operator()<In, false>();
-      });
+      visit_served_by<float>(
+          pass.in_type, [&]<class In>(In /*in*/) { sum_each.template operator()<In, false>(); });
     }
-#pragma unroll
-    for (int k = 0; k < (MendsCoasts ? Batch : 0); ++k) {
-      if (!tiling.has_quick_coasts || !isnan(values[k]) || (voids >> k & 1U) != 0) continue;
-      const auto& one = windows[k];
-      const TapPlaces taps(tiling, in, one, channel);
-      const auto step = [&](int axis) { return taps.offset_of(axis, 1, Taps == 2); };
-      Coast<Work, std::integral_constant<int, Rank>, decltype(step)> coast{
-          pass, {}, taps.first(), step};
-      if constexpr (Taps == 2) {
-        values[k] = coast.linear(one.weights);
-      } else if (weighs_all(one.weights)) {
-        values[k] = coast.fall_back(Taps, [&](int axis) { return one.fractions[axis]; });
-      }
-      voids |= coast.is_void ? 1U << k : 0;
-    }
-    if (!pass.nodata.can_collide) return voids;
-#pragma unroll
-    for (Work& value : values) value = NanWithin<Work>(pass.colliding_sums)(value);
-    return voids;
   }
 };
 

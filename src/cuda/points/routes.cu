@@ -4,9 +4,9 @@
 #include "base/route.hpp"
 #include "cuda/cuda_backend.hpp"
 #include "cuda/points/box.cuh"
+#include "cuda/points/tile_plan.cuh"
 #include "cuda/points/tiling.hpp"
 #include "points/cell_layout.hpp"
-#include "points/coast.hpp"
 #include "points/matrix.hpp"
 
 namespace gridlerp::cuda {
@@ -14,11 +14,10 @@ namespace {
 
 namespace tuned = tuning::points;
 
-template <int Rank>
-__global__ void cell_kernel(const GRIDLERP_GRID_CONSTANT Lattice<max_point_rank> lattice,
+__global__ void cell_kernel(const GRIDLERP_GRID_CONSTANT Lattice<max_point_rank> lattice, int rank,
                             Index count, float* cells) {
   const Index index = block_down() * tuned::threads + threadIdx.x;
-  if (index < count) write_cell<Rank>(lattice, index, cells);
+  if (index < count) write_cell(lattice, rank, index, cells);
 }
 
 __global__ void map_kernel(const GRIDLERP_GRID_CONSTANT MatrixForm form, const char* matrices,
@@ -34,7 +33,7 @@ bool blends_small_ints(const PointPass& pass) {
   const double a = std::fabs(pass.lattice.values.a);
   const bool is_moderate = pass.basis.taps == 2 || a == 0 || a >= 0x1p-10;
   return pass.basis.is_polynomial && !pass.basis.picks && is_moderate && is_integer(pass.in_type) &&
-         pass.in_type != DType::int8 && !pass.sums_in_double && !pass.needs_checks() &&
+         pass.in_type != DType::int8 &&
          (pass.out_type == pass.in_type || pass.out_type == DType::float32);
 }
 
@@ -46,73 +45,43 @@ bool has_pixels(const PointPass& pass) {
          pass.lattice.axes[1].stride == channel.extent;
 }
 
-/// The loop counts channels in ints.
-bool has_few_channels(const PointPass& pass) {
-  return pass.channels.elements() < 1 << 30;
-}
-
-bool is_batched(const PointPass& pass) {
-  return pass.items.count > 1 || pass.positions.kind == Positions::Kind::listed ||
-         pass.fill_count != 0;
-}
-
+/// Whether any kernel but the general one can take it. They count channels in ints.
 bool suits_loop(const PointPass& pass) {
-  const Positions& from = pass.positions;
-  const bool has_odd_coordinates =
-      from.kind == Positions::Kind::relative || pass.slopes.size() > pass.rank ||
-      is_batched(pass) ||
-      (from.has_rows() &&
-       std::any_of(from.rows, from.rows + pass.rank, [&](const CoordinateRow& row) {
-         return row.dtype < DType::float32 || row.byte_swapped || row.dtype != from.rows[0].dtype ||
-                row.strides != from.rows[0].strides;
-       }));
-  const bool is_read =
-      pass.moves_bits || visit_real(pass.in_type, [&]<class In>(In /*in*/) {
-        return pass.sums_in_double ? has_reader<double, In> : has_reader<float, In>;
-      });
-  return pass.suits_polynomial() && !has_odd_coordinates && is_read && has_few_channels(pass) &&
-         (pass.rank <= 3 || pass.basis.taps == 2);
+  const bool has_windows =
+      pass.basis.has_radius ? pass.suits_fitted_lanczos() : pass.suits_polynomial();
+  // A double cannot tell a 64-bit integer from its neighbours.
+  const bool hides_marks = pass.moves_bits && pass.nodata.occurs && is_integer(pass.in_type) &&
+                           size_of(pass.in_type) == 8;
+  return has_windows && !hides_marks && (pass.rank <= 3 || pass.basis.taps == 2) &&
+         pass.channels_an_item * pass.items.count < 1 << 30;
 }
 
-bool suits_lanczos(const PointPass& pass) {
-  return pass.suits_fitted_lanczos() && !is_batched(pass) && pass.rank <= 3 &&
-         !pass.needs_checks() && has_few_channels(pass);
-}
-
-/// The channels that a thread takes at once, if several threads are to share a point; else 0.
-int group_of(const PointPass& pass) {
-  const Dim channel = pass.channels.innermost();
-  if (channel.in_stride != size_of(pass.in_type) || channel.out_stride != size_of(pass.out_type))
-    return 0;
-  auto in_bits = reinterpret_cast<std::uintptr_t>(pass.in) | channel.extent * channel.in_stride;
-  auto out_bits = reinterpret_cast<std::uintptr_t>(pass.out);
-  for (int axis = 0; axis < pass.rank; ++axis) in_bits |= InteriorAxis(pass, axis).stride;
-  for (const Index stride : pass.out_strides) out_bits |= stride;
-  if (pass.channels.count == 2) {
-    in_bits |= pass.channels.dim[0].in_stride;
-    out_bits |= pass.channels.dim[0].out_stride;
-  }
-  const bool has_quads =
-      in_bits % (4 * channel.in_stride) == 0 && out_bits % (4 * channel.out_stride) == 0;
-  if (has_quads && pass.rank <= 3 && !pass.sums_in_double && !pass.moves_bits &&
-      !pass.has_slopes() && !pass.nodata.is_given && !has_pixels(pass))
-    return 4;
-  return channel.extent >= tuned::fewest_shared_channels ? 1 : 0;
+/// Whether each point outside is a sum of its own, which only the tiles are quick at.
+bool extends_by_sums(const PointPass& pass) {
+  return std::any_of(pass.lattice.axes, pass.lattice.axes + pass.rank,
+                     [&](const LatticeAxis& along) {
+                       return along.boundary == Boundary::extrapolate ||
+                              points::Run(along, pass.basis.is_prefiltered).margin != 0;
+                     });
 }
 
 struct Job {
   const PointPass& pass;
   const Hardware& gpu;
   Stream stream;
-  bool is_polynomial = suits_loop(pass);
-  bool is_lanczos = suits_lanczos(pass);
-  int group = is_polynomial ? group_of(pass) : 0;
+  bool has_loop = suits_loop(pass);
+  bool is_polynomial = has_loop && pass.basis.is_polynomial;
+  bool is_in_quads = is_polynomial && has_quads(pass);
   /// Whether the kernels for one source of positions may take it.
-  bool is_usual = is_polynomial && pass.rank <= 3 && !pass.has_slopes() && group == 0;
-  bool has_coasts = has_quick_coasts(pass);
+  bool is_usual =
+      has_loop && pass.rank <= 3 && !pass.has_slopes() && !pass.sums_in_double &&
+      !pass.nodata.is_given && !extends_by_sums(pass) && pass.channels.count <= 2 &&
+      (has_pixels(pass) || (interleaved_axis(pass) < 0 && pass.fill_count == 0) || knob("OLD", 0));
   /// Where the positions come from: a map in fixed point, or stored floats.
-  bool is_fixed = pass.positions.kind == Positions::Kind::fixed_affine && pass.rank > 1;
-  bool is_plain = pass.has_plain_floats() && !pass.sums_in_double;
+  bool is_fixed = is_usual && pass.positions.kind == Positions::Kind::fixed_affine && pass.rank > 1;
+  bool is_plain = is_usual && pass.has_plain_floats() &&
+                  std::count(pass.items.row_strides, pass.items.row_strides + pass.rank,
+                             pass.items.row_strides[0]) == pass.rank;
 
   /// For the kernels that stage a box only if one pays.
   PointTiling tiling() const {
@@ -122,24 +91,11 @@ struct Job {
     return share_channels(tiled);
   }
 
-  /// For those that find each position by itself, even a map's.
-  PointTiling stored_tiling(int channels_at_once) const {
-    PointTiling tiled = tile_points(pass, false, 0, channels_at_once);
-    tiled.has_first_try &= !pass.basis.picks;
-    plan_box(pass, false, gpu, tiled);
-    return share_channels(tiled);
-  }
-
   PointTiling share_channels(PointTiling tiled) const {
-    const Index blocks =
-        (pass.count() << tiled.lane_shift) / (tuned::threads * tiled.points) * tiled.planes.extent;
-    const Index turns = divide_up(tiled.channels.extent, tiled.channels_a_block);
-    // Channels that share their lines of the cache stay together.
-    const Index spread = has_interleaved_channels(pass) && turns <= 4
-                             ? turns
-                             : turns * blocks / (tuning::fewest_blocks * gpu.multiprocessors);
+    const Index spread =
+        tiled.channels.extent * tiled.blocks(pass) / (tuning::fewest_blocks * gpu.multiprocessors);
     if (tiled.box_floats == 0)
-      tiled.channels_a_block *= static_cast<int>(std::clamp<Index>(spread, 1, tuned::channels));
+      tiled.channels_a_block = static_cast<int>(std::clamp<Index>(spread, 1, tuned::channels));
     return tiled;
   }
 
@@ -148,16 +104,23 @@ struct Job {
     return true;
   }
 
-  /// Whether a kernel of its own may sum it, where moving bits takes another.
-  bool sums() const { return is_usual && !pass.moves_bits && !has_coasts; }
+  bool launch(TileKernel kernel, bool in_quads = false) const {
+    TilePlan(pass, in_quads, gpu).launch_all(kernel, pass, stream);
+    return true;
+  }
+
+  /// Whether they sum it, where moving bits takes another kernel.
+  bool sums() const { return is_polynomial && !pass.moves_bits; }
 };
 
 bool run_small_ints(const Job& job) {
   const PointPass& pass = job.pass;
   const bool is_packed = pass.lattice.axes[pass.rank - 1].stride == size_of(pass.in_type);
-  const int most = pass.points[0] == 1 ? tuned::raw_plane_points : usual_points(pass, true);
+  const int most =
+      pass.points[0] == 1 && !is_small(pass) ? tuned::raw_plane_points : usual_points(pass, true);
   // A map that shrinks needs smaller tiles for its boxes to fit.
-  for (int points = most; points >= tuned::fewest_boxed_points && (is_packed || has_pixels(pass));
+  for (int points = most;
+       points >= std::min(most, tuned::fewest_boxed_points) && (is_packed || has_pixels(pass));
        points /= 2) {
     PointTiling tiling = tile_points(pass, true, points);
     if (!plan_raw_box(pass, job.gpu, tiling)) continue;
@@ -177,8 +140,7 @@ bool run_pixels(const Job& job) {
 
 bool run_lanczos_box(const Job& job) {
   const int most = usual_points(job.pass, job.is_fixed);
-  for (int points = most; points >= (job.is_fixed ? tuned::fewest_boxed_points : most);
-       points /= 2) {
+  for (int points = most; points >= std::min(most, tuned::fewest_boxed_points); points /= 2) {
     PointTiling tiling = tile_points(job.pass, job.is_fixed, points);
     plan_box(job.pass, job.is_fixed, job.gpu, tiling);
     if (tiling.box_floats != 0) return job.launch(lanczos_box_kernel(job.is_fixed), tiling);
@@ -193,8 +155,7 @@ constexpr Route<Job, bool> routes[] = {
     {"cuda/points/nearest",
      [](const Job& job) {
        const PointPass& pass = job.pass;
-       return job.is_usual && pass.basis.picks && pass.in_type == pass.out_type &&
-              !pass.sums_in_double && !pass.needs_checks() && pass.rank > 1 &&
+       return pass.basis.picks && pass.in_type == pass.out_type && pass.rank > 1 &&
               (job.is_fixed || job.is_plain);
      },
      [](const Job& job) {
@@ -206,51 +167,41 @@ constexpr Route<Job, bool> routes[] = {
        return job.sums() && (job.is_fixed || job.is_plain) && has_pixels(job.pass);
      },
      run_pixels},
-    {"cuda/points/affine", [](const Job& job) { return job.sums() && job.is_fixed; },
+    {"cuda/points/affine",
+     [](const Job& job) { return job.sums() && job.is_fixed && job.pass.fill_count == 0; },
      [](const Job& job) {
        return job.launch(affine_kernel(job.pass.rank, job.pass.basis.taps), job.tiling());
      }},
-    {"cuda/points/float_coordinates", [](const Job& job) { return job.sums() && job.is_plain; },
+    {"cuda/points/float_coordinates",
+     [](const Job& job) { return job.sums() && job.is_plain && job.pass.fill_count == 0; },
      [](const Job& job) {
        return job.launch(float_coordinates_kernel(job.pass.rank, job.pass.basis.taps),
                          job.tiling());
      }},
-    {"cuda/points/voids",
+    {"cuda/points/lanczos_box",
      [](const Job& job) {
-       return job.is_usual && job.has_coasts && job.pass.rank > 1 && (job.is_fixed || job.is_plain);
+       const LatticeAxis* const axes = job.pass.lattice.axes;
+       return job.pass.basis.has_radius && job.pass.rank == 2 && (job.is_fixed || job.is_plain) &&
+              axes[0].boundary != Boundary::periodic && axes[1].boundary != Boundary::periodic;
      },
+     run_lanczos_box},
+    {"cuda/points/lanczos", [](const Job& job) { return job.has_loop && !job.is_polynomial; },
+     [](const Job& job) { return job.launch(lanczos_kernel(job.pass.rank)); }},
+    {"cuda/points/quads", [](const Job& job) { return job.is_in_quads; },
      [](const Job& job) {
-       return job.launch(voids_kernel(job.is_fixed, job.pass.rank, job.pass.basis.taps),
-                         job.share_channels(tile_points(job.pass, job.is_fixed)));
-     }},
-    {"cuda/points/channels", [](const Job& job) { return job.group == 4; },
-     [](const Job& job) {
-       return job.launch(channels_kernel(job.pass.rank, job.pass.basis.taps, job.is_plain),
-                         job.stored_tiling(job.group));
+       return job.launch(quads_kernel(job.pass.rank, job.pass.basis.taps), true);
      }},
     {"cuda/points/slopes",
-     [](const Job& job) {
-       return job.is_polynomial && (job.pass.has_slopes() || job.pass.rank > 3 || job.has_coasts);
-     },
-     [](const Job& job) {
-       return job.launch(slopes_kernel(job.pass.rank, job.pass.basis.taps, job.pass.sums_in_double),
-                         job.stored_tiling(job.group));
-     }},
-    {"cuda/points/any_coordinates",
-     [](const Job& job) {
-       return job.is_polynomial && !job.pass.has_slopes() && job.pass.rank <= 3;
-     },
+     [](const Job& job) { return job.is_polynomial && job.pass.has_slopes(); },
      [](const Job& job) {
        return job.launch(
-           any_coordinates_kernel(job.pass.rank, job.pass.basis.taps, job.pass.sums_in_double),
-           job.stored_tiling(std::min(job.group, 1)));
+           slopes_kernel(job.pass.rank, job.pass.basis.taps, job.pass.sums_in_double));
      }},
-    {"cuda/points/lanczos_box", [](const Job& job) { return job.is_lanczos && job.pass.rank == 2; },
-     run_lanczos_box},
-    {"cuda/points/lanczos", [](const Job& job) { return job.is_lanczos; },
+    {"cuda/points/values",
+     [](const Job& job) { return job.is_polynomial && !job.pass.has_slopes(); },
      [](const Job& job) {
-       run_lanczos(job.pass, job.stream);
-       return true;
+       return job.launch(
+           values_kernel(job.pass.rank, job.pass.basis.taps, job.pass.sums_in_double));
      }},
     {"cuda/points/general", any_job,
      [](const Job& job) {
@@ -259,17 +210,20 @@ constexpr Route<Job, bool> routes[] = {
      }},
 };
 
-/// The point loop takes the last two axes of channels.
+/// The point loops take the last two axes of channels, or three if one of those is interleaved.
 void for_each_run_of_channels(const PointPass& pass,
                               const std::function<void(const PointPass&)>& run) {
-  if (pass.channels.count <= 2) return run(pass);
+  const int first = pass.channels.count -
+                    (interleaved_axis(pass) >= std::max(pass.channels.count - 3, 0) ? 3 : 2);
+  if (first <= 0) return run(pass);
   PointPass outer = pass;
   PointPass inner = pass;
   inner.channels = inner.sample_channels = {};
-  for (const int axis : {pass.channels.count - 2, pass.channels.count - 1}) {
+  for (int axis = first; axis < pass.channels.count; ++axis) {
     inner.channels.add(std::exchange(outer.channels.dim[axis], {}));
     inner.sample_channels.add(std::exchange(outer.sample_channels.dim[axis], {}));
   }
+  inner.channels_an_item = inner.channels.elements();
   for (Index number = 0; number < outer.channels.elements(); ++number) {
     inner.in = pass.in + outer.channels.offsets(number).in;
     inner.out = pass.out + outer.channels.offsets(number).out;
@@ -295,7 +249,7 @@ void CudaBackend::run(const PointPass& pass, Stream stream) const {
   const auto run = [&](const PointPass& part) {
     RouteLogs::note(route_for(routes, Job{part, gpu_, stream}).first);
   };
-  suits_loop(pass) || suits_lanczos(pass) ? for_each_run_of_channels(pass, run) : run(pass);
+  suits_loop(pass) ? for_each_run_of_channels(pass, run) : run(pass);
 }
 
 void CudaBackend::prepare_points(Method method) const {
@@ -309,10 +263,8 @@ Index CudaBackend::room_for_cells(Index /*data_bytes*/) const {
 void CudaBackend::lay_out_cells(const Lattice<max_point_rank>& lattice, int rank, Index count,
                                 float* cells, Stream stream) const {
   const DeviceScope scope(device_);
-  launch(rank == 2 ? listed<cell_kernel<2>, Engine::points>()
-                   : listed<cell_kernel<3>, Engine::points>(),
-         folded_grid(1, divide_up(count, tuned::threads)), tuned::threads, 0, stream, lattice,
-         count, cells);
+  launch(listed<cell_kernel, Engine::points>(), folded_grid(1, divide_up(count, tuned::threads)),
+         tuned::threads, 0, stream, lattice, rank, count, cells);
 }
 
 }  // namespace gridlerp::cuda

@@ -1,14 +1,9 @@
-#include "cuda/points/kernel.cuh"
+#include "cuda/points/tiles.cuh"
 
 namespace gridlerp::cuda {
 
-PointKernel slopes_kernel(int rank, int taps, bool in_double) {
-  PointKernel kernel = nullptr;
-  with_rank_and_taps(rank, taps, [&]<int Rank, int Taps>() {
-    kernel = in_double ? kernel_for<double, Taps, StoredPoints<Rank, double>, Promise::slopes>()
-                       : kernel_for<float, Taps, StoredPoints<Rank, double>, Promise::slopes>();
-  });
-  return kernel;
+TileKernel slopes_kernel(int rank, int taps, bool in_double) {
+  return tile_kernel_of<true>(rank, taps, in_double);
 }
 
 }  // namespace gridlerp::cuda

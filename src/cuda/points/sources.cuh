@@ -1,16 +1,9 @@
 // How a thread of the point kernels comes by the positions of its points, one after another.
 #pragma once
 
-#include "cuda/common/launch.cuh"
-#include "points/interior.hpp"
+#include "cuda/points/sharing.cuh"
 
 namespace gridlerp::cuda {
-
-/// The types that are read into sums in `Work`. The rest would take too long to compile.
-template <class Work, class In>
-constexpr bool has_reader =
-    sizeof(Work) == 4 ? suffices_for<Work, In>
-                      : std::is_signed_v<In> == (sizeof(In) >= 4) && !std::is_same_v<In, Float16>;
 
 /// The room between two opposite faces of a tile that a map has turned, widened by the windows.
 /// A line of samples along one axis crosses it over a range, whose middle moves with the line's
@@ -21,145 +14,40 @@ struct Slab {
   float half_depth = 1e9F;
 };
 
-/// How a launch shares its points. Triples are for z, y and x.
-struct PointTiling {
-  /// The first point, and those from there that this launch covers.
-  Place origin;
-  int extents[3];
-  /// A block is 2^x_shift threads wide and one deep.
-  int x_shift;
-  int sides[3];
-  /// A thread makes up to 32 points, 2^step_shift apart along one axis.
-  int step_axis;
-  int step_shift;
-  int points;
-  int layers;
+/// What the kernels for one source of positions need besides.
+struct PointTiling : Sharing {
+  using Sharing::Sharing;
 
-  char* out;
-  Index out_step;
-  const char* coordinates[max_point_rank];
-  Index coordinate_step;
+  const char* coordinates[3]{};
+  Index coordinate_step{};
   /// For a map in fixed point: the position at the origin, its step from point to point and from
   /// a thread's first to its last, and the
   /// least and the most that a tile adds to its corner's.
-  Index fixed_origin[3];
-  Index fixed_step[3];
-  Index fixed_span[3];
-  Index fixed_reach[3][2];
+  Index fixed_origin[3]{};
+  Index fixed_step[3]{};
+  Index fixed_span[3]{};
+  Index fixed_reach[3][2]{};
 
-  InteriorAxis axes[max_point_rank];
-  int taps;
   /// Positions from the first up to the second have their windows inside.
-  float inside[3][2];
+  float inside[3][2]{};
   /// Whether to try without edges first, which counts in elements: the strides, and the way from
   /// the sample at a position's whole parts to the start of its window.
-  bool has_first_try;
-  int element_strides[3];
-  int to_starts;
+  bool has_first_try{};
+  int element_strides[3]{};
+  int to_starts{};
   /// The box's strides, in its own units, where the host could choose them; otherwise zero.
-  int box_strides[2];
-  Slab slabs[3];
-  /// A block takes some of the channels of one plane, which makes a unit of work. These are the
-  /// two axes, the units in a plane, and the first of this launch.
-  Dim channels;
-  Dim planes;
-  int channels_a_block;
-  unsigned units_a_plane;
-  unsigned first_unit;
-  bool has_units;
-  /// 2^lane_shift neighbouring threads share a point, and take `group` channels each in turn.
-  int lane_shift;
-  int group;
-  /// From a thread's channels to its next.
-  Offsets channel_step;
+  int box_strides[2]{};
+  Slab slabs[3]{};
   /// Room for the box of samples that the block reads, in floats.
-  int box_floats;
+  int box_floats{};
   /// Whether the box is the whole input, with its own strides.
-  bool stages_table;
+  bool stages_table{};
   /// Whether the input's last axis is of the sums' type with no gaps, and also in aligned chunks.
-  bool is_packed_work;
-  bool has_chunks;
+  bool is_packed_work{};
+  bool has_chunks{};
   /// Whether every boundary is `fill`, or `clamp`.
-  bool only_fills;
-  bool only_clamps;
-  /// Whether the coordinates are positions already.
-  bool are_indices;
-  /// In both precisions, so that no point has to convert them.
-  float a;
-  float fill_as_float;
-  double fill;
-  /// The same for a point that has only missing samples around it, if a sum can stand for that.
-  bool marks_voids;
-  bool has_quick_coasts;
-  float marker_as_float;
-  double marker;
-
-  /// As the sums hold it, or as the output's bits.
-  template <class Value>
-  __device__ __forceinline__ Value fill_as(const PointPass& pass) const {
-    if constexpr (std::is_integral_v<Value>) {
-      return static_cast<Value>(pass.fill.bits);
-    } else {
-      return sizeof(Value) == 4 ? fill_as_float : static_cast<Value>(fill);
-    }
-  }
-};
-
-/// A thread's points, counted from the launch's origin.
-struct ThreadPoints {
-  unsigned corner[3];
-  unsigned first[3];
-  /// Those that exist.
-  int count;
-  unsigned plane = 0;
-  /// Its first, and the end of its block's.
-  int channel = 0;
-  int end_channel = 1;
-  Offsets offsets;
-
-  /// `lane_shift` is the tiling's, or a constant if the kernel knows it.
-  __device__ __forceinline__ ThreadPoints(const PointTiling& tiling, unsigned thread,
-                                          int lane_shift) {
-    unsigned layer = blockIdx.z;
-    if (tiling.has_units) {
-      const unsigned unit = tiling.first_unit + layer / tiling.layers;
-      layer %= tiling.layers;
-      plane = unit / tiling.units_a_plane;
-      channel = (unit - plane * tiling.units_a_plane) * tiling.channels_a_block;
-      end_channel =
-          min(channel + tiling.channels_a_block, static_cast<int>(tiling.channels.extent));
-      channel += (thread & ((1 << lane_shift) - 1)) * tiling.group;
-      offsets = {plane * tiling.planes.in_stride + channel * tiling.channels.in_stride,
-                 plane * tiling.planes.out_stride + channel * tiling.channels.out_stride};
-    }
-    thread >>= lane_shift;
-    first[0] = corner[0] = layer * tiling.sides[0];
-    corner[1] = blockIdx.y * tiling.sides[1];
-    corner[2] = blockIdx.x * tiling.sides[2];
-    first[1] = corner[1] + (thread >> tiling.x_shift);
-    first[2] = corner[2] + (thread & ((1 << tiling.x_shift) - 1));
-    const int left[] = {tiling.extents[0] - static_cast<int>(first[0]),
-                        tiling.extents[1] - static_cast<int>(first[1]),
-                        tiling.extents[2] - static_cast<int>(first[2])};
-    const int along = tiling.step_axis == 0 ? left[0] : (tiling.step_axis == 1 ? left[1] : left[2]);
-    count =
-        min(left[1], left[2]) <= 0 ? 0 : min(((along - 1) >> tiling.step_shift) + 1, tiling.points);
-  }
-
-  template <class Strides>
-  __device__ __forceinline__ static Index dot(const unsigned (&place)[3], const Strides& strides) {
-    return place[0] * strides[0] + place[1] * strides[1] + place[2] * strides[2];
-  }
-
-  __device__ __forceinline__ Place at(const PointTiling& tiling, int point) const {
-    Place place;
-#pragma unroll
-    for (int axis = 0; axis < 3; ++axis) {
-      place[axis] = tiling.origin[axis] + first[axis] +
-                    (axis == tiling.step_axis ? point << tiling.step_shift : 0);
-    }
-    return place;
-  }
+  bool only_fills{};
+  bool only_clamps{};
 };
 
 /// A box of windows' starts, both ends included.
@@ -173,66 +61,39 @@ struct Bounds {
   float corner[Rank];
 };
 
-/// Positions that are all found before any is used. `Position` is float only for plain floats.
-template <int Rank, class Position>
+/// Stored floats, which are all loaded before any is used.
+template <int Rank>
 class StoredPoints {
  public:
   static constexpr int rank = Rank;
   static constexpr int most = tuning::points::stored(Rank);
   static constexpr bool is_stored = true;
-  static constexpr bool takes_any = sizeof(Position) == 8;
   /// In an image, only a Lanczos window is wide enough to pay for finding the bounds.
-  static constexpr bool can_bound = Rank == 3 && sizeof(Position) == 4;
+  static constexpr bool can_bound = Rank == 3;
 
   __device__ __forceinline__ StoredPoints(const PointPass& pass, const PointTiling& tiling,
                                           const ThreadPoints& own) {
-    const Positions& from = pass.positions;
-    const Index first = ThreadPoints::dot(own.first, from.rows[0].strides);
-    const Index step = tiling.coordinate_step;
-    const auto load_all = [&](auto stored) {
+    const Index first = ThreadPoints::dot(own.first, pass.positions.rows[0].strides) +
+                        own.item * pass.items.row_strides[0];
 #pragma unroll
-      for (int at = 0; at < most * Rank; ++at) {
-        const auto* const element = reinterpret_cast<const decltype(stored)*>(
-            tiling.coordinates[at % Rank] + (first + at / Rank * step));
-        positions_[at / Rank][at % Rank] = at / Rank < own.count ? __ldcs(element) : 0;
-      }
-    };
-    if constexpr (!takes_any) {
-      load_all(float{});
-    } else {
-      const bool are_stored = from.kind == Positions::Kind::stored;
-      const bool are_floats = from.rows[0].dtype == DType::float32;
-      if (are_stored) are_floats ? load_all(float{}) : load_all(double{});
-      // The points take turns at the front, so that the code for one serves them all.
-#pragma unroll 1
-      for (int point = 0; point < most && (!are_stored || !tiling.are_indices); ++point) {
-        Position found[Rank];
-#pragma unroll
-        for (int axis = 0; axis < Rank; ++axis) {
-          const Coordinate coordinate{
-              position(axis), 0,
-              are_floats ? Coordinate::Precision::single : Coordinate::Precision::twice};
-          found[axis] = are_stored ? pass.lattice.axes[axis].position_of(coordinate)
-                                   : from.mapped(axis, own.at(tiling, point));
-        }
-        next();
-#pragma unroll
-        for (int axis = 0; axis < Rank; ++axis) positions_[most - 1][axis] = found[axis];
-      }
+    for (int at = 0; at < most * Rank; ++at) {
+      const char* const element =
+          tiling.coordinates[at % Rank] + (first + at / Rank * tiling.coordinate_step);
+      positions_[at / Rank][at % Rank] =
+          at / Rank < own.count ? __ldcs(reinterpret_cast<const float*>(element)) : 0;
     }
   }
 
-  __device__ __forceinline__ Position position(int axis) const { return positions_[0][axis]; }
+  __device__ __forceinline__ float position(int axis) const { return positions_[0][axis]; }
 
-  template <class Work>
-  __device__ __forceinline__ Split<Work> split(int axis, bool rounds) const {
-    return points::split<Work>(position(axis), rounds);
+  __device__ __forceinline__ Split<float> split(int axis, bool rounds) const {
+    return points::split<float>(position(axis), rounds);
   }
 
   /// For a position that is inside, and so neither negative nor huge.
   __device__ __forceinline__ Split<float> split_inside(int axis) const {
     const int index = static_cast<int>(position(axis));
-    return {index, static_cast<float>(position(axis) - static_cast<Position>(index))};
+    return {index, position(axis) - static_cast<float>(index)};
   }
 
   template <int Taps>
@@ -240,18 +101,10 @@ class StoredPoints {
     bool is_inside = true;
 #pragma unroll
     for (int at = 0; at < most * Rank; ++at) {
-      const Position place = positions_[at / Rank][at % Rank];
+      const float place = positions_[at / Rank][at % Rank];
       is_inside &= place >= tiling.inside[at % Rank][0] && place < tiling.inside[at % Rank][1];
     }
     return is_inside;
-  }
-
-  /// Samples for each unit of the coordinates.
-  __device__ __forceinline__ double scale(const PointPass& pass, int along) const {
-    Position place = position(0);
-#pragma unroll
-    for (int axis = 1; axis < Rank; ++axis) place = axis == along ? position(axis) : place;
-    return pass.lattice.axes[along].scale_at(place);
   }
 
   __device__ __forceinline__ static bool is_all_fill(const PointTiling& /*tiling*/) {
@@ -311,7 +164,7 @@ class StoredPoints {
 #endif
   }
 
-  Position positions_[most][Rank] = {};
+  float positions_[most][Rank] = {};
 };
 
 /// An affine map in fixed point.
@@ -321,7 +174,6 @@ class FixedPoints {
   static constexpr int rank = Rank;
   static constexpr int most = 32;
   static constexpr bool is_stored = false;
-  static constexpr bool takes_any = false;
   static constexpr bool can_bound = true;
 
   __device__ __forceinline__ FixedPoints(const PointPass& pass, const PointTiling& tiling,
@@ -336,8 +188,7 @@ class FixedPoints {
     return {sums_[axis] >> (from_.extra_bits & 31)};
   }
 
-  template <class Work>
-  __device__ __forceinline__ Split<Work> split(int axis, bool rounds) const {
+  __device__ __forceinline__ Split<float> split(int axis, bool rounds) const {
     return position(axis).split(rounds);
   }
 

@@ -9,8 +9,7 @@ namespace gridlerp::cuda {
 int usual_points(const PointPass& pass, bool is_fixed);
 
 /// `boxed_points` is a thread's points in a kernel that always stages a box, and otherwise 0.
-/// With a `group`, threads share each point and take so many channels at once.
-PointTiling tile_points(const PointPass& pass, bool is_fixed, int boxed_points = 0, int group = 0);
+PointTiling tile_points(const PointPass& pass, bool is_fixed, int boxed_points = 0);
 
 /// As many launches as the limits of a grid call for.
 void launch_all(PointKernel kernel, const PointPass& pass, PointTiling tiling, Stream stream);
