@@ -116,6 +116,8 @@ TEST_P(Readers, MapsFarOutsideGiveThePortableBits) {
     if (is_volume && options.method == Method::lanczos) options.method = Method::linear;
     if (seed % 2 == 0) options.fill = 0;
     AffineMap map{{}, {}, is_volume ? Shape{34, 40, 50} : Shape{200, 260}};
+    // Only in a large job does a thread take many points.
+    if (seed % 17 == 0 && !is_brief()) map.shape[0] = map.shape[0] * 11;
     for (int axis = 0; axis < shape.rank(); ++axis) {
       std::vector<double>& row = map.matrix.emplace_back();
       for (int column = 0; column < shape.rank(); ++column)
