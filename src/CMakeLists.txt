@@ -27,7 +27,7 @@ if(GRIDLERP_HAS_CUDA)
   set_property(SOURCE cuda/points/general.cu APPEND PROPERTY COMPILE_OPTIONS -maxrregcount=48 -Xptxas=-w)
   # No kernel launches another, so a user's program need not link the runtime for that.
   set_target_properties(gridlerp PROPERTIES CUDA_RESOLVE_DEVICE_SYMBOLS ON CUDA_RUNTIME_LIBRARY None)
-  target_link_options(gridlerp PRIVATE $<DEVICE_LINK:--cudadevrt=none>)
+  target_link_options(gridlerp PRIVATE $<DEVICE_LINK:--cudadevrt=none> $<DEVICE_LINK:-Xfatbin=-compress-all>)
   # Linked statically, the runtime loads on a machine with no driver.
   target_link_libraries(gridlerp PRIVATE CUDA::cudart_static)
   list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)

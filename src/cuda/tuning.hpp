@@ -199,14 +199,12 @@ namespace points {
 
 constexpr int threads = 256;
 /// Stored points a thread, and how many points have their loads in flight together.
-constexpr GRIDLERP_HD int stored(int rank) {
-  return rank <= 3 ? 4 : 1;
-}
+constexpr int stored = 4;
 constexpr GRIDLERP_HD int batch(int rank, int taps) {
-  return (taps == 2 && rank <= 3) || rank == 1 ? 2 : 1;
+  return taps == 2 || rank == 1 ? 2 : 1;
 }
-constexpr GRIDLERP_HD int blocks(int rank, int work_bytes) {
-  return work_bytes == 8 || rank >= 3 ? 3 : 5;
+constexpr GRIDLERP_HD int blocks(int rank) {
+  return rank == 3 ? 3 : 5;
 }
 constexpr GRIDLERP_HD int pixel_blocks(int taps) {
   return taps == 2 ? 5 : 4;
@@ -222,16 +220,37 @@ constexpr GRIDLERP_HD int raw_row_lanes(int rank) {
 }
 /// Channels a block, over which a point's weights are kept.
 constexpr Index channels = 16;
-/// From so many interleaved channels on, up to 2^lane_shift threads share a point.
-constexpr Index fewest_shared_channels = 5;
-constexpr int lane_shift = 3;
-constexpr int channel_blocks = 4;
+/// Under so many outputs, the launch takes longer than the work.
+constexpr Index small_job = 1 << 19;
+
+/// The most that a tile has of a point's lanes, of lanes in all, and of room for positions.
+constexpr int most_lanes = 1024;
+constexpr int most_elements = 2048;
+constexpr int spot_bytes = 32 << 10;
+/// The points that a thread finds if each has several turns, and from how many turns tiles pay.
+constexpr int turned_points = 4;
+constexpr Index fewest_turns = 4;
+constexpr Index lone_pixel_bytes = 4;
+/// Past so many nodes in its bucket, a point is searched for by halving.
+constexpr int scanned_nodes = 8;
+/// `taps` is 0 for Lanczos.
+constexpr GRIDLERP_HD int tile_blocks(int work_bytes, int rank, int taps, bool has_slopes,
+                                      int group) {
+  if (taps == 0 || rank > 3) return work_bytes == 4 && !has_slopes ? 3 : 2;
+  const int heavy = int{work_bytes == 8} + int{taps == 4 && rank > 1} + int{rank == 3} +
+                    int{has_slopes || group > 1};
+  return heavy < 3 ? 5 - heavy : 2;
+}
+/// A turned warp touches fewer lines of the cache if it is not all in one row.
+constexpr int tile_shift(bool is_stored, int taps) {
+  return is_stored ? 5 : (taps == 2 ? 4 : 3);
+}
 
 /// The exponent of a block's width in threads, and the points a thread of an affine map.
 constexpr Index stored_shift = 6;
 constexpr Index stored_cubic_shift = 7;
 constexpr Index stored_volume_shift = 5;
-constexpr Index lanczos_shift = 5;
+constexpr Index widened_shift = 4;
 constexpr Index plane_shift = 6;
 constexpr Index interleaved_shift = 4;
 constexpr int fewest_boxed_points = 8;

@@ -11,6 +11,7 @@ namespace gridlerp {
 struct Matrix {
   int rows = 0;
   int columns = 0;
+  bool is_projective = false;
   /// The relative error of its numbers.
   double epsilon = 0;
   Index sizes[max_rank] = {};
@@ -32,9 +33,9 @@ struct Matrix {
     return -1;
   }
 
-  /// Whether the divisor is other than 1.
+  /// Whether it is a homography, or its divisor is other than 1.
   GRIDLERP_HD bool divides() const {
-    bool differs = at[rows][columns] != 1;
+    bool differs = is_projective || at[rows][columns] != 1;
     for (int column = 0; column < columns; ++column) differs |= at[rows][column] != 0;
     return differs;
   }
@@ -91,6 +92,7 @@ struct Matrix {
         }
       }
       if (row == rows) break;
+      map.least_divisor = ::fmax(map.least_divisor, 0x1p-18 * reach(rows) + 0x1p-38 * reach(row));
       map.rounding[row] = drift(row, gain * epsilon_of(DType::float64));
       map.slack[row] = ::fmin(drift(row, gain * epsilon) + fixing, 0.25);
     }
@@ -175,6 +177,7 @@ struct MatrixForm {
     Matrix matrix;
     matrix.rows = rows;
     matrix.columns = columns;
+    matrix.is_projective = is_projective;
     matrix.epsilon = epsilon;
     for (int column = 0; column < columns; ++column) matrix.sizes[column] = sizes[order[column]];
     for (int row = 0; row <= rows; ++row) {

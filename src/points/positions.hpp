@@ -76,6 +76,8 @@ struct PointMap {
   Index fixed[max_point_rank][4] = {};
   /// For a map in double: how far from a sample its rounding alone may have put a point.
   double rounding[max_point_rank] = {};
+  /// From this divisor on, positions within 2^20 are off by less than 2^-10.
+  double least_divisor = 0;
   /// For `LatticeAxis::slack`.
   double slack[max_point_rank] = {};
   /// For a part of a map in double: the first point's place in the whole, and what is taken off
@@ -115,12 +117,14 @@ struct PointMap {
   }
 
   GRIDLERP_HD double mapped(int axis, const Place& place, double factor) const {
-    const double position = mapped_in_double(axis, place) * factor;
-    const double whole = ::rint(position);
-    return (::fabs(position - whole) <= rounding[axis] ? whole : position) - shift[axis];
+    return snapped(mapped_in_double(axis, place) * factor, rounding[axis]) - shift[axis];
   }
 
-  /// The same with the `slack` taken up, for a lattice that has none.
+  GRIDLERP_HD static double snapped(double position, double rounding) {
+    return ::fabs(position - ::rint(position)) <= rounding ? ::rint(position) : position;
+  }
+
+  /// `mapped` with the `slack` taken up, for a lattice that has none.
   GRIDLERP_HD double held(int axis, const LatticeAxis& along, const Place& place) const {
     const double position = mapped(axis, place);
     if (along.boundary != Boundary::fill) return position;

@@ -33,16 +33,16 @@ void follow_memory(PointPass& pass) {
   std::ranges::for_each(from.fixed, turn);
 }
 
-/// Merges the axes that run on from each other. With `keeps_rows`, those that are long enough to
+/// Merges the axes that run on from each other. Up to `kept` that are long enough to
 /// be an image's stay apart, since a patch of them is likely to read a patch of the data.
-Axes merge(const Axes& axes, bool keeps_rows) {
+Axes merge(const Axes& axes, int kept) {
   Axes merged;
   for (auto outer = axes.rbegin(); outer != axes.rend(); ++outer) {
     if (outer->count == 1) continue;
     const Items inner = merged.empty() ? Items{} : merged.front();
     const auto runs_on = [&](Index far, Index near) { return far == inner.count * near; };
     const bool is_row =
-        keeps_rows && merged.size() == 1 && std::min(inner.count, outer->count) >= shortest_row;
+        std::ssize(merged) < kept && std::min(inner.count, outer->count) >= shortest_row;
     if (!merged.empty() && !is_row && runs_on(outer->out_stride, inner.out_stride) &&
         runs_on(outer->summed_stride, inner.summed_stride) &&
         runs_on(outer->sample_stride, inner.sample_stride) &&
@@ -78,7 +78,7 @@ Axes batch_of(const Field& field, std::span<const ConstView> rows, const View& o
     batch[number].summed_stride = summed.strides[axis];
     batch[number].sample_stride = field.samples.strides[axis];
   }
-  return merge(batch, false);
+  return merge(batch, 0);
 }
 
 /// Runs the last three axes of `points` and the longest of the `batch`, for each index along the
@@ -137,7 +137,8 @@ void Field::read(const std::vector<ConstView>& rows, const View& whole, Stream s
   Axes points = axes_of(rows, sizes, batch.rank());
   for (int axis = 0; axis < sizes.rank(); ++axis)
     points[axis].out_stride = out.strides[std::ranges::min(axes) + axis];
-  run(*this, describe(out, sizes.rank(), slopes), is_relative ? points : merge(points, true),
+  run(*this, describe(out, sizes.rank(), slopes),
+      is_relative ? points : merge(points, std::clamp(rank(), 2, 3)),
       batch_of(*this, rows, out, sizes.rank()), out.device, stream,
       [&](PointPass& pass, const Index* index) {
         if (slopes) {

@@ -139,22 +139,22 @@ bool has_interleaved_channels(const PointPass& pass) {
 }
 
 bool is_small(const PointPass& pass) {
-  return pass.count() * pass.channels_an_item * pass.items.count < 1 << 19;
+  return pass.count() * pass.channels_an_item * pass.items.count < tuned::small_job;
 }
 
-void plan_box(const PointPass& pass, bool is_fixed, const Hardware& gpu, PointTiling& tiling) {
+void plan_box(const PointPass& pass, bool is_mapped, const Hardware& gpu, PointTiling& tiling) {
   const bool is_lanczos = pass.basis.has_radius;
-  const bool has_no_rows = has_interleaved_channels(pass) ||
-                           (tiling.taps == 2 && std::abs(tiling.axes[0].stride) <
-                                                    std::abs(tiling.axes[pass.rank - 1].stride));
-  if (pass.rank == 1 || (has_no_rows && !is_lanczos) || pass.count() < tuned::fewest_staged_points)
+  const bool has_no_rows = tiling.taps == 2 && std::abs(tiling.axes[0].stride) <
+                                                   std::abs(tiling.axes[pass.rank - 1].stride);
+  if (pass.rank == 1 || has_no_rows || has_interleaved_channels(pass) ||
+      pass.count() < tuned::fewest_staged_points)
     return;
-  if (!is_fixed && pass.rank == 2 && tiling.taps == 4 && !is_lanczos) return plan_table(tiling);
-  const bool has_box = is_fixed || (pass.has_plain_floats() && tiling.taps >= 4);
+  if (!is_mapped && pass.rank == 2 && tiling.taps == 4) return plan_table(tiling);
+  const bool has_box = is_mapped || (pass.has_plain_floats() && tiling.taps >= 4);
   const bool is_read = is_lanczos || (tiling.has_first_try && pass.out_type == DType::float32);
   if (!has_box || pass.points[1] == 1 || !is_read) return;
-  const Index room = room_for_box(pass, is_lanczos && is_fixed, gpu);
-  if (!is_fixed) {
+  const Index room = room_for_box(pass, is_lanczos, gpu);
+  if (pass.positions.kind != Positions::Kind::fixed_affine) {
     tiling.box_floats = static_cast<int>(room / sizeof(float));
     return;
   }
@@ -170,9 +170,12 @@ bool plan_raw_box(const PointPass& pass, const Hardware& gpu, PointTiling& tilin
     if (tiling.axes[axis].stride <= 0 || tiling.axes[axis].boundary == Boundary::periodic)
       return false;
   }
-  // No two rows share a chunk.
-  const Index width = box_sizes(pass, tiling)[2] * pixel + chunk_bytes - 1;
-  const Index pitch = width + ((tiling.axes[pass.rank - 2].stride - width) & (chunk_bytes - 1));
+  if (pass.positions.kind != Positions::Kind::fixed_affine) {
+    tiling.box_floats = static_cast<int>(room_for_box(pass, true, gpu) / sizeof(float));
+    return pass.rank == 2;
+  }
+  const Index pitch =
+      raw_pitch(box_sizes(pass, tiling)[2] * pixel, tiling.axes[pass.rank - 2].stride);
   choose_strides(pass, {{tiling.axes[0].stride, static_cast<int>(pitch), pixel}, sizeof(float)},
                  room_for_box(pass, true, gpu), tiling);
   if (tiling.box_floats == 0) return false;

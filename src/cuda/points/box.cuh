@@ -11,10 +11,16 @@ bool has_interleaved_channels(const PointPass& pass);
 bool is_small(const PointPass& pass);
 
 /// Makes room for a box, if staging one pays. Interleaved channels are better read together.
-void plan_box(const PointPass& pass, bool is_fixed, const Hardware& gpu, PointTiling& tiling);
+void plan_box(const PointPass& pass, bool is_mapped, const Hardware& gpu, PointTiling& tiling);
 
 /// Makes room for a `RawBox`, if the data suits one and it fits.
 bool plan_raw_box(const PointPass& pass, const Hardware& gpu, PointTiling& tiling);
+
+/// The least for rows of so many bytes in a `RawBox`, where no two share a chunk.
+GRIDLERP_HD Index raw_pitch(Index bytes, Index stride) {
+  const Index width = bytes + chunk_bytes - 1;
+  return width + ((stride - width) & (chunk_bytes - 1));
+}
 
 __device__ __forceinline__ float* box_memory() {
   extern __shared__ __align__(16) float floats[];
@@ -147,7 +153,7 @@ class Box : public BoxShape<Rank> {
   /// Stages the windows that start within `bounds`, if they fit, with the whole block.
   __device__ __forceinline__ bool stage(const PointPass& pass, const PointTiling& tiling,
                                         const char* in, const Bounds<Rank>& bounds, float* memory) {
-    if (!this->cover(tiling, bounds, tiling.has_chunks ? 4 : 1)) return false;
+    if (!bounds.is_known || !this->cover(tiling, bounds, tiling.has_chunks ? 4 : 1)) return false;
     const Index rows = Index{sizes_[0]} * (Rank == 3 ? sizes_[1] : 1);
     strides[Rank - 1] = 1;
     if (tiling.box_strides[0] != 0) {
@@ -231,10 +237,13 @@ class RawBox : public BoxShape<Rank> {
  public:
   using BoxShape<Rank>::strides;
 
-  /// Stages it with the whole block, unless all the points are fill. Returns its first sample.
+  /// Stages it with the whole block, unless all the points are fill. Returns its first sample, or
+  /// null if a box that is not `Planned` does not fit.
+  template <bool Planned>
   __device__ __forceinline__ const char* stage(const PointTiling& tiling, const char* in,
                                                const Bounds<Rank>& bounds) {
     const int pixel = strides[Rank - 1] = tiling.axes[Rank - 1].stride;
+    if (!bounds.is_known) return nullptr;
     const bool is_read = this->cover(tiling, bounds, 1);
     Index corner = 0;
     Index end = pixel;
@@ -243,6 +252,16 @@ class RawBox : public BoxShape<Rank> {
       if (axis < Rank - 1) strides[axis] = tiling.box_strides[axis];
       corner += Index{low_[axis]} * tiling.axes[axis].stride;
       end += Index{tiling.axes[axis].length - 1} * tiling.axes[axis].stride;
+    }
+    if constexpr (!Planned) {
+      static_assert(Rank == 2);
+      Index pitch = raw_pitch(Index{sizes_[1]} * pixel, tiling.axes[0].stride);
+      // An odd number of chunks spreads a column over the banks.
+      pitch += ~pitch & chunk_bytes;
+      if (pitch * sizes_[0] + 2 * chunk_bytes > tiling.box_floats * Index{sizeof(float)} ||
+          !this->has_all)
+        return nullptr;
+      strides[0] = static_cast<int>(pitch);
     }
     char* const memory = reinterpret_cast<char*>(box_memory()) +
                          reinterpret_cast<std::uintptr_t>(in + corner) % chunk_bytes;

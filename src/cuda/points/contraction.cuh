@@ -11,9 +11,13 @@ struct Parts {
   Work part[Count] = {};
 };
 
-/// What is known of the samples: nothing, that rows are of the sums' type with no gaps, or that
-/// they are to be read from the cell layout.
-enum class Layout { any, packed, cells };
+/// What is known of the samples. With any but the first, results are of the sums' type.
+enum class Layout {
+  any,
+  plain,   ///< They are of the sums' type, and none is missing.
+  packed,  ///< They are of that type, in one channel whose rows have no gaps.
+  cells,   ///< They are read from the cell layout.
+};
 
 /// The taps of the last axes are loaded together, and the axes before those are loops.
 template <class Work, int Rank, int Taps, bool HasSlopes, bool IsLanczos, int Group = 1,
@@ -221,7 +225,7 @@ class Contraction {
   __device__ __forceinline__ void fetch(const char* first, const Source& source) {
     if constexpr (Known == Layout::cells) {
       load_cells(first);
-    } else if (Known == Layout::packed || source.dtype == dtype_of<Work>()) {
+    } else if (Known != Layout::any || source.dtype == dtype_of<Work>()) {
       load_taps<Work>(first);
     } else {
       visit_real(source.dtype, [&]<class In>(In /*in*/) {

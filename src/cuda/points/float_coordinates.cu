@@ -10,12 +10,15 @@ PointKernel float_coordinates_kernel(int rank, int taps) {
   return kernel;
 }
 
-PointKernel nearest_kernel(bool is_fixed, int rank) {
+PointKernel nearest_kernel(From from, int rank) {
+  PointKernel kernel = nullptr;
+  const auto choose = [&]<class Source>() { kernel = kernel_for<2, Source, Promise::picks>(); };
   const auto with_rank = [&]<int Rank>() {
-    return is_fixed ? kernel_for<2, FixedPoints<Rank>, Promise::picks>()
-                    : kernel_for<2, StoredPoints<Rank>, Promise::picks>();
+    from == From::floats ? choose.template operator()<StoredPoints<Rank>>()
+                         : with_map<Rank>(from, choose);
   };
-  return rank == 2 ? with_rank.template operator()<2>() : with_rank.template operator()<3>();
+  rank == 2 ? with_rank.template operator()<2>() : with_rank.template operator()<3>();
+  return kernel;
 }
 
 }  // namespace gridlerp::cuda

@@ -1,6 +1,6 @@
-// The kernel for stored floats or a map in fixed point, with sums in float. A thread first tries a
-// loop that knows little of edges, then one that knows the usual ones, and leaves what remains to
-// the general path.
+// The kernel for stored floats, a map in fixed point or a homography, with sums in float. A thread
+// first tries a loop that knows little of edges, then one that knows the usual ones, and leaves
+// what remains to the general path.
 #pragma once
 
 #include "cuda/points/kernels.hpp"
@@ -31,9 +31,10 @@ struct Share {
         out(tiling.out + ThreadPoints::dot(own.first, pass.out_strides) + own.offsets.out) {}
 };
 
-constexpr int blocks_for(Promise promise, int rank, int taps) {
-  return promise == Promise::pixels ? tuning::points::pixel_blocks(taps)
-                                    : tuning::points::blocks(rank, 4);
+template <class Source>
+constexpr int blocks_for(int usual) {
+  if (std::is_same_v<Source, ProjectedPoints>) return 3;
+  return Source::is_planned || Source::is_stored ? usual : std::min(usual, 4);
 }
 
 /// For a thread that has all its points.
@@ -129,6 +130,7 @@ __device__ __forceinline__ void try_without_edges(const PointPass& pass,
                                                   const PointTiling& tiling) {
   const Share<Source> share(pass, tiling, threadIdx.x);
   const Source& source = share.source;
+  if (!source.is_served()) return;
   constexpr bool may_have_box =
       Given == Promise::nothing && Source::can_bound && (Taps == 4 || !Source::is_stored);
   Box<Source::rank> box;
@@ -163,7 +165,7 @@ __device__ __forceinline__ void try_without_edges(const PointPass& pass,
     try_pixels<Taps>(pass, tiling, source, share.in, share.out);
   } else if constexpr (Given == Promise::picks) {
     const auto pick = [&]<class Bits>(Bits /*bits*/) {
-      exit_unless(read_points<Edges::none, tuning::points::stored(Source::rank)>(
+      exit_unless(read_points<Edges::none, tuning::points::stored>(
           pass, tiling, source, tiling.points, share.own.channels, share.out,
           Weigh<bases::Nearest>(), PickReader<Bits>{{}, pass, tiling, share.in}, Sink<Bits>()));
     };
@@ -174,35 +176,59 @@ __device__ __forceinline__ void try_without_edges(const PointPass& pass,
   }
 }
 
+/// Makes what it can of a thread's points, whatever the types and the edges, and returns the rest.
+template <int Taps, bool Picks = false, class Source>
+__device__ __forceinline__ unsigned read_usually(const PointPass& pass, const PointTiling& tiling,
+                                                 const Share<Source>& share) {
+  if (!share.source.is_served()) return ~0U;
+  const auto run = [&]<int Batch>(auto weigh, const auto& reader) {
+    return read_points<Edges::usual, Batch>(pass, tiling, share.source, share.own.count,
+                                            share.own.channels, share.out, weigh, reader,
+                                            AnySink());
+  };
+  if constexpr (Picks) {
+    return run.template operator()<1>(Weigh<bases::Nearest>(),
+                                      AnyPickReader{{}, pass, tiling, share.in});
+  } else {
+    using Reader = AnyReader<Source::is_stored>;
+    if (Reader::template may_have_table<Source::rank, Taps> && tiling.stages_table)
+      stage_table(tiling, share.in);
+    constexpr int batch =
+        Source::is_planned || Source::is_stored ? tuning::points::batch(Source::rank, Taps) : 1;
+    return run.template operator()<batch>(WeighAny<Taps>{pass, tiling},
+                                          Reader{{}, pass, tiling, share.in});
+  }
+}
+
 /// The pass has at most two axes of channels.
 template <int Taps, class Source, Promise Given>
-__global__ void __launch_bounds__(tuning::points::threads,
-                                  blocks_that_fit(tuning::points::threads,
-                                                  blocks_for(Given, Source::rank, Taps)))
+__global__ void __launch_bounds__(
+    tuning::points::threads,
+    blocks_that_fit(tuning::points::threads,
+                    blocks_for<Source>(Given == Promise::pixels
+                                           ? tuning::points::pixel_blocks(Taps)
+                                           : tuning::points::blocks(Source::rank))))
     point_kernel(const GRIDLERP_GRID_CONSTANT PointPass pass,
                  const GRIDLERP_GRID_CONSTANT PointTiling tiling) {
   if (tiling.has_first_try) try_without_edges<Taps, Source, Given>(pass, tiling);
   // Starting afresh leaves the first try all the registers.
   unsigned thread = 0;
   asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
-  const Share<Source> share(pass, tiling, thread);
-  const auto run = [&]<int Batch>(auto weigh, const auto& reader) {
-    return read_points<Edges::usual, Batch>(pass, tiling, share.source, share.own.count,
-                                            share.own.channels, share.out, weigh, reader,
-                                            AnySink());
-  };
-  unsigned unmade = 0;
-  if constexpr (Given == Promise::picks) {
-    unmade = run.template operator()<1>(Weigh<bases::Nearest>(),
-                                        AnyPickReader{{}, pass, tiling, share.in});
-  } else {
-    using Reader = AnyReader<Source::is_stored>;
-    if (Reader::template may_have_table<Source::rank, Taps> && tiling.stages_table)
-      stage_table(tiling, share.in);
-    unmade = run.template operator()<tuning::points::batch(Source::rank, Taps)>(
-        WeighAny<Taps>{pass, tiling}, Reader{{}, pass, tiling, share.in});
-  }
+  const unsigned unmade = read_usually<Taps, Given == Promise::picks>(
+      pass, tiling, Share<Source>(pass, tiling, thread));
   if (unmade != 0) redo_points(pass, tiling, unmade);
+}
+
+/// Calls `use<Source>()` for a map, if it has one of that rank.
+template <int Rank, class Use>
+void with_map(From from, Use use) {
+  if constexpr (Rank == 2) {
+    if (from == From::homography) return use.template operator()<ProjectedPoints>();
+  }
+  if constexpr (Rank == 2 || Rank == 3) {
+    from == From::listed_maps ? use.template operator()<FixedPoints<Rank, true>>()
+                              : use.template operator()<FixedPoints<Rank>>();
+  }
 }
 
 template <int Taps, class Source, Promise Given = Promise::nothing>

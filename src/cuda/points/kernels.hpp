@@ -8,13 +8,15 @@ namespace gridlerp::cuda {
 struct PointTiling;
 using PointKernel = void (*)(PointPass, PointTiling);
 
-// `is_fixed` is for an affine map in fixed point, as against stored floats.
+/// The sources of positions that have kernels of their own. Maps are in fixed point.
+enum class From { elsewhere, floats, map, listed_maps, homography };
+
 PointKernel float_coordinates_kernel(int rank, int taps);
-PointKernel affine_kernel(int rank, int taps);
-PointKernel pixel_kernel(bool is_fixed, int taps);
-PointKernel nearest_kernel(bool is_fixed, int rank);
-PointKernel small_ints_kernel(int rank, int taps);
-PointKernel lanczos_box_kernel(bool is_fixed);
+PointKernel affine_kernel(From from, int rank, int taps);
+PointKernel pixel_kernel(From from, int taps);
+PointKernel nearest_kernel(From from, int rank);
+PointKernel small_ints_kernel(From from, int rank, int taps);
+PointKernel lanczos_box_kernel();
 
 struct TilePlan;
 using TileKernel = void (*)(PointPass, TilePlan);

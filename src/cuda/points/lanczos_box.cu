@@ -1,15 +1,14 @@
-// Lanczos at points. In an image a block stages its box, since so many loads a point would
+// Lanczos in an affine map of an image. A block stages its box, since so many loads a point would
 // otherwise be limited by the cache.
 #include "cuda/points/kernel.cuh"
 
 namespace gridlerp::cuda {
 namespace {
 
-template <class Source>
 __global__ void __launch_bounds__(tuning::points::threads, tuning::points::lanczos_blocks)
     box_kernel(const GRIDLERP_GRID_CONSTANT PointPass pass,
                const GRIDLERP_GRID_CONSTANT PointTiling tiling) {
-  const Share<Source> share(pass, tiling, threadIdx.x);
+  const Share<FixedPoints<2>> share(pass, tiling, threadIdx.x);
   unsigned unmade = ~0U;
   if (Box<2> box;
       box.stage(pass, tiling, share.in, share.source.bounds(tiling, share.own), box_memory()) &&
@@ -28,9 +27,8 @@ __global__ void __launch_bounds__(tuning::points::threads, tuning::points::lancz
 
 }  // namespace
 
-PointKernel lanczos_box_kernel(bool is_fixed) {
-  return is_fixed ? listed<box_kernel<FixedPoints<2>>, Engine::points>()
-                  : listed<box_kernel<StoredPoints<2>>, Engine::points>();
+PointKernel lanczos_box_kernel() {
+  return listed<box_kernel, Engine::points>();
 }
 
 }  // namespace gridlerp::cuda

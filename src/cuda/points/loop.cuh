@@ -99,7 +99,7 @@ struct Windows {
     bool is_fill = false;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
-      const InteriorAxis& along = tiling.axes[axis];
+      const InteriorAxis& along = source.along(tiling, axis);
       if constexpr (Known == Edges::fill) {
         is_fill |= along.is_beyond(at[axis].index, at[axis].fraction);
         way = is_fill ? Way::fill : Way::general;
@@ -203,9 +203,11 @@ __device__ __forceinline__ unsigned read_points(const PointPass& pass, const Poi
         if constexpr (Read::may_be_nan && Known == Edges::usual)
           is_made &= one.way == Way::fill || !isnan(values[at]) || weighs_all(one.weights);
         if (one.way == Way::fill) {
-          values[at] = std::is_integral_v<Value>
-                           ? static_cast<Value>(pass.fill.bits)
-                           : static_cast<Value>(tiling.fills[at % Read::lanes]);
+          values[at] =
+              std::is_integral_v<Value>
+                  ? static_cast<Value>(pass.fill.bits)
+                  : static_cast<Value>(
+                        tiling.fills[(channel + at % Read::lanes) % PointPass::most_fills]);
         }
         unmade |= is_made ? 0 : (Known == Edges::usual ? 1U << (point + at / Read::lanes) : ~0U);
       }

@@ -65,6 +65,36 @@ bool extends_by_sums(const PointPass& pass) {
                      });
 }
 
+From source_of(const PointPass& pass) {
+  const Positions& from = pass.positions;
+  const Index* const item_strides = pass.items.row_strides;
+  if (pass.has_plain_floats() &&
+      std::count(item_strides, item_strides + pass.rank, item_strides[0]) == pass.rank)
+    return From::floats;
+  if (pass.rank == 1) return From::elsewhere;
+  if (from.kind == Positions::Kind::fixed_affine) return From::map;
+  // The rest count from the origin of the only launch, and step down its rows.
+  const bool is_listed = from.kind == Positions::Kind::listed;
+  const auto are_zero = [](const auto& numbers) {
+    return std::ranges::count(numbers, 0) == std::ssize(numbers);
+  };
+  const bool is_whole = std::ranges::max(pass.points) < 1 << 16 &&
+                        (is_listed ? are_zero(from.form->corner) && are_zero(from.form->shift)
+                                   : are_zero(from.corner) && are_zero(from.shift));
+  if (!is_whole || (!is_listed && from.kind != Positions::Kind::projective)) return From::elsewhere;
+  if (is_listed && !from.form->is_projective) return From::listed_maps;
+  const bool is_plane =
+      pass.rank == 2 && pass.points[0] == 1 && pass.points[1] > 16 && pass.points[2] > 16;
+  return is_plane ? From::homography : From::elsewhere;
+}
+
+/// Whether planes of floats share their positions, which tiles then find once for several.
+bool has_plain_turns(const PointPass& pass) {
+  return pass.channels.innermost().extent >= tuned::fewest_turns &&
+         pass.basis.method == Method::linear && pass.rank == 2 && pass.in_type == DType::float32 &&
+         pass.out_type == DType::float32;
+}
+
 struct Job {
   const PointPass& pass;
   const Hardware& gpu;
@@ -73,21 +103,18 @@ struct Job {
   bool is_polynomial = has_loop && pass.basis.is_polynomial;
   bool is_in_quads = is_polynomial && has_quads(pass);
   /// Whether the kernels for one source of positions may take it.
-  bool is_usual =
-      has_loop && pass.rank <= 3 && !pass.has_slopes() && !pass.sums_in_double &&
-      !pass.nodata.is_given && !extends_by_sums(pass) && pass.channels.count <= 2 &&
-      (has_pixels(pass) || (interleaved_axis(pass) < 0 && pass.fill_count == 0) || knob("OLD", 0));
-  /// Where the positions come from: a map in fixed point, or stored floats.
-  bool is_fixed = is_usual && pass.positions.kind == Positions::Kind::fixed_affine && pass.rank > 1;
-  bool is_plain = is_usual && pass.has_plain_floats() &&
-                  std::count(pass.items.row_strides, pass.items.row_strides + pass.rank,
-                             pass.items.row_strides[0]) == pass.rank;
+  bool is_usual = has_loop && pass.rank <= 3 && !pass.has_slopes() && !pass.sums_in_double &&
+                  !pass.nodata.is_given && !extends_by_sums(pass) && pass.channels.count <= 2 &&
+                  (has_pixels(pass) || (interleaved_axis(pass) < 0 && pass.fill_count == 0));
+  From from = is_usual ? source_of(pass) : From::elsewhere;
+  bool is_plain = from == From::floats;
+  bool is_mapped = from >= From::map;
 
   /// For the kernels that stage a box only if one pays.
   PointTiling tiling() const {
-    PointTiling tiled = tile_points(pass, is_fixed);
+    PointTiling tiled = tile_points(pass, is_mapped);
     tiled.has_first_try &= !pass.basis.picks;
-    plan_box(pass, is_fixed, gpu, tiled);
+    plan_box(pass, is_mapped, gpu, tiled);
     return share_channels(tiled);
   }
 
@@ -116,8 +143,9 @@ struct Job {
 bool run_small_ints(const Job& job) {
   const PointPass& pass = job.pass;
   const bool is_packed = pass.lattice.axes[pass.rank - 1].stride == size_of(pass.in_type);
-  const int most =
-      pass.points[0] == 1 && !is_small(pass) ? tuned::raw_plane_points : usual_points(pass, true);
+  const int most = pass.points[0] == 1 && !is_small(pass) && job.from == From::map
+                       ? tuned::raw_plane_points
+                       : usual_points(pass, true);
   // A map that shrinks needs smaller tiles for its boxes to fit.
   for (int points = most;
        points >= std::min(most, tuned::fewest_boxed_points) && (is_packed || has_pixels(pass));
@@ -125,7 +153,7 @@ bool run_small_ints(const Job& job) {
     PointTiling tiling = tile_points(pass, true, points);
     if (!plan_raw_box(pass, job.gpu, tiling)) continue;
     if (!is_packed) tiling.channels_a_block = static_cast<int>(tiling.channels.extent);
-    return job.launch(small_ints_kernel(pass.rank, tiling.taps), tiling);
+    return job.launch(small_ints_kernel(job.from, pass.rank, tiling.taps), tiling);
   }
   return false;
 }
@@ -134,46 +162,51 @@ bool run_pixels(const Job& job) {
   PointTiling tiling = job.tiling();
   tiling.channels_a_block = static_cast<int>(tiling.channels.extent);
   return tiling.has_first_try && std::abs(tiling.axes[0].stride) >= 4 &&
-         tiling.axes[0].last_start >= 2 &&
-         job.launch(pixel_kernel(job.is_fixed, tiling.taps), tiling);
+         tiling.axes[0].last_start >= 2 && job.launch(pixel_kernel(job.from, tiling.taps), tiling);
 }
 
 bool run_lanczos_box(const Job& job) {
-  const int most = usual_points(job.pass, job.is_fixed);
+  const int most = usual_points(job.pass, job.is_mapped);
   for (int points = most; points >= std::min(most, tuned::fewest_boxed_points); points /= 2) {
-    PointTiling tiling = tile_points(job.pass, job.is_fixed, points);
-    plan_box(job.pass, job.is_fixed, job.gpu, tiling);
-    if (tiling.box_floats != 0) return job.launch(lanczos_box_kernel(job.is_fixed), tiling);
+    PointTiling tiling = tile_points(job.pass, job.is_mapped, points);
+    plan_box(job.pass, job.is_mapped, job.gpu, tiling);
+    if (tiling.box_floats != 0) return job.launch(lanczos_box_kernel(), tiling);
   }
   return false;
 }
 
 constexpr Route<Job, bool> routes[] = {
     {"cuda/points/small_ints",
-     [](const Job& job) { return job.sums() && job.is_fixed && blends_small_ints(job.pass); },
+     [](const Job& job) { return job.sums() && job.is_mapped && blends_small_ints(job.pass); },
      run_small_ints},
     {"cuda/points/nearest",
      [](const Job& job) {
        const PointPass& pass = job.pass;
        return pass.basis.picks && pass.in_type == pass.out_type && pass.rank > 1 &&
-              (job.is_fixed || job.is_plain);
+              (job.is_mapped || job.is_plain);
      },
      [](const Job& job) {
-       return job.launch(nearest_kernel(job.is_fixed, job.pass.rank),
-                         job.share_channels(tile_points(job.pass, job.is_fixed)));
+       const PointTiling tiling = tile_points(job.pass, job.is_mapped);
+       return job.launch(nearest_kernel(job.from, job.pass.rank),
+                         job.is_mapped ? tiling : job.share_channels(tiling));
      }},
     {"cuda/points/pixels",
      [](const Job& job) {
-       return job.sums() && (job.is_fixed || job.is_plain) && has_pixels(job.pass);
+       return job.sums() && (job.from == From::map || job.is_plain) && has_pixels(job.pass);
      },
      run_pixels},
     {"cuda/points/affine",
-     [](const Job& job) { return job.sums() && job.is_fixed && job.pass.fill_count == 0; },
      [](const Job& job) {
-       return job.launch(affine_kernel(job.pass.rank, job.pass.basis.taps), job.tiling());
+       return job.sums() && job.is_mapped && !has_pixels(job.pass) &&
+              (job.from != From::homography || !has_plain_turns(job.pass));
+     },
+     [](const Job& job) {
+       return job.launch(affine_kernel(job.from, job.pass.rank, job.pass.basis.taps), job.tiling());
      }},
     {"cuda/points/float_coordinates",
-     [](const Job& job) { return job.sums() && job.is_plain && job.pass.fill_count == 0; },
+     [](const Job& job) {
+       return job.sums() && job.is_plain && !has_pixels(job.pass) && !has_plain_turns(job.pass);
+     },
      [](const Job& job) {
        return job.launch(float_coordinates_kernel(job.pass.rank, job.pass.basis.taps),
                          job.tiling());
@@ -181,7 +214,7 @@ constexpr Route<Job, bool> routes[] = {
     {"cuda/points/lanczos_box",
      [](const Job& job) {
        const LatticeAxis* const axes = job.pass.lattice.axes;
-       return job.pass.basis.has_radius && job.pass.rank == 2 && (job.is_fixed || job.is_plain) &&
+       return job.pass.basis.has_radius && job.pass.rank == 2 && job.from == From::map &&
               axes[0].boundary != Boundary::periodic && axes[1].boundary != Boundary::periodic;
      },
      run_lanczos_box},

@@ -6,11 +6,6 @@
 
 namespace gridlerp::cuda {
 
-inline int knob(const char* name, int otherwise) {
-  const char* const text = std::getenv(name);
-  return text == nullptr ? otherwise : std::atoi(text);
-}
-
 /// Divides numbers below 2^31 in two instructions, where the operator takes twenty.
 struct Divisor {
   unsigned value;
@@ -134,6 +129,14 @@ struct ThreadPoints {
     return place;
   }
 };
+
+/// `points::split` within 2^31, with no conversion, since each takes the time of 8 additions.
+__device__ __forceinline__ double split_near(double position, int& index) {
+  constexpr double shift = 0x1.8p52;
+  const double shifted = __dadd_rd(position, shift);
+  index = __double2loint(shifted);
+  return position - (shifted - shift);
+}
 
 /// Whether neighbouring lanes read far apart along an axis, so that a cell layout would save loads.
 __device__ __forceinline__ bool is_scattered(int start) {

@@ -1,22 +1,27 @@
-// Affine maps of 8- and 16-bit integers. Their boxes are staged as they are, which takes a quarter
+// Maps of 8- and 16-bit integers. Their boxes are staged as they are, which takes a quarter
 // of the instructions of widening them, and no sum of theirs can be NaN.
 #include "cuda/points/kernel.cuh"
 
 namespace gridlerp::cuda {
 namespace {
 
-template <int Rank, int Taps>
-__global__ void __launch_bounds__(tuning::points::threads, tuning::points::raw_blocks)
+template <class Source, int Taps, int Rank = Source::rank>
+__global__ void __launch_bounds__(tuning::points::threads,
+                                  blocks_for<Source>(tuning::points::raw_blocks))
     raw_kernel(const GRIDLERP_GRID_CONSTANT PointPass pass,
                const GRIDLERP_GRID_CONSTANT PointTiling tiling) {
-  const Share<FixedPoints<Rank>> share(pass, tiling, threadIdx.x);
+  const Share<Source> share(pass, tiling, threadIdx.x);
   RawBox<Rank> box;
-  const char* const first = box.stage(tiling, share.in, share.source.bounds(tiling, share.own));
+  const char* const first = share.source.is_served()
+                                ? box.template stage<Source::is_planned>(
+                                      tiling, share.in, share.source.bounds(tiling, share.own))
+                                : nullptr;
   const bool is_whole = share.own.count == tiling.points;
   const bool is_inside = is_whole && share.source.template stays_inside<Taps>(tiling);
   // A warp that did two of the three loops would take longer than with the slowest alone.
   const bool are_inside = __all_sync(~0U, is_inside);
-  if (!are_inside && __all_sync(~0U, is_whole && share.source.is_all_fill(tiling)))
+  if (!are_inside && share.source.is_served() &&
+      __all_sync(~0U, is_whole && share.source.is_all_fill(tiling)))
     return fill_points(pass, tiling, tiling.channels_a_block, share.out);
   unsigned unmade = 0;
   const auto write = [&]<class In, int Channels = 1>() {
@@ -41,7 +46,9 @@ __global__ void __launch_bounds__(tuning::points::threads, tuning::points::raw_b
       }
     });
   };
-  if (Rank == 2 && tiling.channels_a_block > 1) {
+  if (!Source::is_planned && first == nullptr) {
+    if constexpr (!Source::is_planned) unmade = read_usually<Taps>(pass, tiling, share);
+  } else if (Rank == 2 && tiling.channels_a_block > 1) {
     if constexpr (Rank == 2) {
       tiling.channels_a_block == 3 ? write.template operator()<std::uint8_t, 3>()
                                    : write.template operator()<std::uint8_t, 4>();
@@ -57,10 +64,13 @@ __global__ void __launch_bounds__(tuning::points::threads, tuning::points::raw_b
 
 }  // namespace
 
-PointKernel small_ints_kernel(int rank, int taps) {
+PointKernel small_ints_kernel(From from, int rank, int taps) {
   PointKernel kernel = nullptr;
   with_rank_and_taps(rank, taps, [&]<int Rank, int Taps>() {
-    if constexpr (Rank == 2 || Rank == 3) kernel = listed<raw_kernel<Rank, Taps>, Engine::points>();
+    with_map<Rank>(from, [&]<class Source>() {
+      if constexpr (Rank == 2 || Source::is_planned)
+        kernel = listed<raw_kernel<Source, Taps>, Engine::points>();
+    });
   });
   return kernel;
 }

@@ -21,16 +21,11 @@ struct alignas(2 * sizeof(Work)) Spot {
   __device__ __forceinline__ Work fraction() const { return fabs(signed_fraction); }
   __device__ __forceinline__ bool rounds_up() const { return signed_fraction >= Work(0.5); }
 
-  __device__ __forceinline__ static Spot of(int index, double rest) {
+  __device__ __forceinline__ static Spot near(double position) {
+    int index = 0;
+    const double rest = split_near(position, index);
     const auto fraction = static_cast<Work>(rest);
     return {index, sizeof(Work) == 4 && rest < 0.5 ? -fraction : fraction};
-  }
-
-  /// `points::split` with no conversion but the fraction's, since each takes 8 additions' time.
-  __device__ __forceinline__ static Spot near(double position) {
-    constexpr double shift = 0x1.8p52;
-    const double shifted = __dadd_rd(position, shift);
-    return of(__double2loint(shifted), position - (shifted - shift));
   }
 
   __device__ __forceinline__ static Spot at(double position) {
@@ -40,10 +35,6 @@ struct alignas(2 * sizeof(Work)) Spot {
     return spot;
   }
 };
-
-/// The room for a tile's spots along one axis.
-template <class Work, int Rank>
-constexpr int spot_pitch = tiled::points(Rank, sizeof(Work)) * tuning::points::threads;
 
 /// Finds the spots of one thread's points.
 template <class Work, int Rank>
@@ -76,27 +67,29 @@ class SpotFinder {
     }
 #pragma unroll 1
     for (; unfound_ != 0; unfound_ &= unfound_ - 1) {
-      const int axis = (__ffs(unfound_) - 1) / TilePlan::most_points;
-      const int point = (__ffs(unfound_) - 1) % TilePlan::most_points;
+      const int axis = (__ffs(unfound_) - 1) / most;
+      const int point = (__ffs(unfound_) - 1) % most;
       spot(axis, point) =
           Spot<Work>::at(find_position(pass_, axis, own_.at(plan_, point), own_.item));
     }
-#pragma unroll
-    for (int point = 0; point < most; ++point) {
-      if (point >= own_.count) spot(0, point).index = Spot<Work>::absent;
-    }
+#pragma unroll 1
+    for (int point = max(own_.count, 0); point < plan_.points; ++point)
+      spot(0, point).index = Spot<Work>::absent;
   }
 
  private:
-  static constexpr int most = tiled::points(Rank, sizeof(Work));
+  static constexpr int most = Rank > 4 ? 4 : TilePlan::most_points;
+  /// Points whose loads are in flight together.
+  static constexpr int batch = 4;
+  static constexpr int pitch = Rank * tuning::points::threads;
 
   __device__ __forceinline__ Spot<Work>& spot(int axis, int point) const {
-    return first_[axis * spot_pitch<Work, Rank> + point * tuning::points::threads];
+    return first_[axis + point * pitch];
   }
 
   /// To the general rule.
   __device__ __forceinline__ void leave(int axis, int point) {
-    unfound_ |= 1U << (axis * TilePlan::most_points + point);
+    unfound_ |= 1U << (axis * most + point);
   }
 
   template <class Use>
@@ -109,8 +102,7 @@ class SpotFinder {
   __device__ __forceinline__ void for_each_point(int axis, Use use) {
     Spot<Work>* own = &spot(axis, 0);
 #pragma unroll 1
-    for (int point = 0; point < own_.count; ++point, own += tuning::points::threads)
-      use(point, *own);
+    for (int point = 0; point < own_.count; ++point, own += pitch) use(point, *own);
   }
 
   /// From one of the thread's points to the next.
@@ -124,18 +116,23 @@ class SpotFinder {
   }
 
   __device__ __forceinline__ void read_plain_rows() {
-    const Index start = start_of(0);
+    Index start = start_of(0);
     const Index step = step_of(pass_.positions.rows[0]);
-    float positions[most * Rank];
+#pragma unroll 1
+    for (int first = 0; first < own_.count; first += batch, start += batch * step) {
+      float positions[batch * Rank];
 #pragma unroll
-    for (int at = 0; at < most * Rank; ++at) {
-      const char* const element = plan_.rows[at % Rank] + (start + at / Rank * step);
-      positions[at] = at / Rank < own_.count ? __ldcs(reinterpret_cast<const float*>(element)) : 0;
-    }
+      for (int at = 0; at < batch * Rank; ++at) {
+        const char* const element = plan_.rows[at % Rank] + (start + at / Rank * step);
+        positions[at] =
+            first + at / Rank < own_.count ? __ldcs(reinterpret_cast<const float*>(element)) : 0;
+      }
 #pragma unroll
-    for (int at = 0; at < most * Rank; ++at) {
-      const Split<float> split = points::split<float>(positions[at], false);
-      spot(at % Rank, at / Rank) = {split.index, split.fraction};
+      for (int at = 0; at < batch * Rank; ++at) {
+        const Split<float> split = points::split<float>(positions[at], false);
+        if (first + at / Rank < own_.count)
+          spot(at % Rank, first + at / Rank) = {split.index, split.fraction};
+      }
     }
   }
 
@@ -147,13 +144,14 @@ class SpotFinder {
     for_each_axis([&](int axis) {
       const CoordinateRow& row = pass_.positions.rows[axis];
       const char* from = plan_.rows[axis] + start_of(axis);
-      const auto to = static_cast<unsigned>(__cvta_generic_to_shared(&spot(axis, 0)));
-#pragma unroll
-      for (int point = 0; point < most; ++point, from += step_of(row)) {
-        const unsigned own = to + point * tuning::points::threads * sizeof(Spot<Work>);
-        if (point < own_.count) copy_word(own, from);
-        if (point < own_.count && row.dtype == DType::float64)
-          copy_word(own + sizeof(float), from + sizeof(float));
+      auto to = static_cast<unsigned>(__cvta_generic_to_shared(&spot(axis, 0)));
+      const Index step = step_of(row);
+      const bool is_single = row.dtype == DType::float32;
+#pragma unroll 4
+      for (int point = 0; point < own_.count;
+           ++point, from += step, to += pitch * sizeof(Spot<Work>)) {
+        copy_word(to, from);
+        if (!is_single) copy_word(to + sizeof(float), from + sizeof(float));
       }
     });
     wait_for_chunks();
@@ -165,9 +163,10 @@ class SpotFinder {
     const bool is_single = pass_.positions.rows[axis].dtype == DType::float32;
     const bool is_relative = pass_.positions.kind == Positions::Kind::relative;
     const auto stored = [&](const Spot<Work>& spot) {
-      const auto words = same_bits<Pack<int, sizeof spot / 4>>(spot);
-      return is_single ? double{__int_as_float(words.part[0])}
-                       : __hiloint2double(words.part[1], words.part[0]);
+      // A copy of the spot could leave out what lies in its padding.
+      int2 words;
+      memcpy(&words, __builtin_assume_aligned(&spot, sizeof words), sizeof words);
+      return is_single ? double{__int_as_float(words.x)} : __hiloint2double(words.y, words.x);
     };
     const double last = plan_.axes[axis].length - 1;
     const auto place_each = [&](auto find) {
@@ -204,7 +203,7 @@ class SpotFinder {
     if (along.residues != nullptr) return false;
     int cell =
         __ldg(along.buckets + static_cast<int>((value - along.extent.first) * (2 * along.scale)));
-    const int end = min(cell + tiled::scanned_nodes, static_cast<int>(along.length) - 2);
+    const int end = min(cell + tuning::points::scanned_nodes, static_cast<int>(along.length) - 2);
     // Not positive from the node on, whichever way the nodes run.
     const auto lead = [&](double node) { return (node - value) * copysign(1.0, along.scale); };
     double low = __ldg(along.nodes + cell);
@@ -221,10 +220,10 @@ class SpotFinder {
 
   __device__ __forceinline__ void follow(const PointMap& map) {
     if (map.kind == PointMap::Kind::fixed_affine) {
-      const Place place = own_.at(plan_, 0);
       const int extra_bits = map.extra_bits & 31;
       return for_each_axis([&](int axis) {
-        Index sum = map.fixed_sum(axis, place);
+        Index sum =
+            map.fixed_sum(axis, plan_.origin) + ThreadPoints::dot(own_.first, map.fixed[axis]);
         const Index step = map.fixed[axis][plan_.step_axis] * (1 << plan_.step_shift);
         for_each_point(axis, [&](int /*point*/, Spot<Work>& spot) {
           const FixedPoint position{sum >> extra_bits};

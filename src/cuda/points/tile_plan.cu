@@ -8,11 +8,15 @@ namespace {
 
 namespace tuned = tuning::points;
 
+int spot_bytes(const PointPass& pass) {
+  return pass.rank * (pass.sums_in_double ? 16 : 8);
+}
+
 void share_channels(const PointPass& pass, bool in_quads, TilePlan& plan) {
   int lanes = interleaved_axis(pass);
   // The few bytes of a lone pixel are quicker to read in turn than to place a window for each.
   if (lanes >= 0 && !in_quads && pass.channels.count == 1 &&
-      pass.channels.dim[0].extent * size_of(pass.in_type) <= knob("PIXEL", 4))
+      pass.channels.dim[0].extent * size_of(pass.in_type) <= tuned::lone_pixel_bytes)
     lanes = -1;
   Dim* const roles[] = {&plan.planes, &plan.channels, &plan.lanes};
   plan.planes = plan.channels = {};
@@ -29,15 +33,15 @@ void share_channels(const PointPass& pass, bool in_quads, TilePlan& plan) {
 }
 
 void shape_tiles(const PointPass& pass, const Hardware& gpu, TilePlan& plan) {
-  const int lanes = static_cast<int>(std::min<Index>(plan.lanes.extent, tiled::most_lanes));
-  const int most =
-      std::min({knob("ELEMENTS", tiled::most_elements) / lanes, knob("POINTS", 4) * tuned::threads,
-                tiled::points(pass.rank, pass.sums_in_double ? 8 : 4) * tuned::threads});
+  const int lanes = static_cast<int>(std::min<Index>(plan.lanes.extent, tuned::most_lanes));
+  const int points =
+      pass.rank > 4 || plan.channels.extent > 1 ? tuned::turned_points : TilePlan::most_points;
+  const int most = std::min({tuned::most_elements / lanes, points * tuned::threads,
+                             tuned::spot_bytes / spot_bytes(pass)});
   int tile_shift = std::max<int>(std::bit_width(static_cast<unsigned>(most)) - 1, 0);
   const Index enough = tuning::fewest_blocks * gpu.multiprocessors;
-  const bool is_deep = pass.rank == 3 && pass.points[0] > 1 && knob("DEEP", 1);
-  // A turned warp touches fewer lines of the cache if it is not all in one row.
-  const int wide_shift = knob("WIDE", pass.positions.has_rows() ? (is_deep ? 5 : 6) : 4);
+  const bool is_deep = pass.rank == 3 && pass.points[0] > 1;
+  const int wide_shift = tuned::tile_shift(pass.positions.has_rows(), plan.taps);
   for (;; --tile_shift) {
     plan.slot_shift = std::min(tile_shift, ceil_log2(tuned::threads));
     plan.shape(pass, plan.slot_shift, std::min(wide_shift, std::max(plan.slot_shift - 2, 2)),
@@ -58,8 +62,8 @@ void shape_tiles(const PointPass& pass, const Hardware& gpu, TilePlan& plan) {
   const bool stay_together =
       (interleaved_axis(pass) >= 0 && plan.lanes.extent == 1 && plan.group == 1) ||
       (pass.fill_count != 0 && plan.numbers[1] == 1);
-  const Index turns = std::clamp<Index>(stay_together ? plan.channels.extent : spread, 1,
-                                        knob("TURNS", TilePlan::most_turns));
+  const Index turns =
+      std::clamp<Index>(stay_together ? plan.channels.extent : spread, 1, TilePlan::most_turns);
   plan.channels_a_block =
       static_cast<int>(divide_up(plan.channels.extent, divide_up(plan.channels.extent, turns)));
 }
@@ -148,18 +152,20 @@ TilePlan::TilePlan(const PointPass& pass, bool in_quads, const Hardware& gpu) : 
   const DType work = work_dtype(pass.in_type, pass.sums_in_double);
   const bool is_lone = lanes.extent * group * channels_a_block == 1 && pass.out_type == work;
   is_packed = is_lone && pass.in_type == work && axes[pass.rank - 1].stride == size_of(work);
+  has_plain_turns = channels_a_block > 1 && pass.in_type == work && pass.out_type == work &&
+                    !pass.nodata.is_given;
   has_cells = is_lone && pass.cell_layout != nullptr;
   picks =
       pass.moves_bits || (pass.basis.picks && pass.in_type == pass.out_type && !pass.has_slopes());
-  prefetches = knob("PREFETCH", 0);
   slope_fill = static_cast<float>(outside_value(pass));
 }
 
 void TilePlan::launch_all(TileKernel kernel, const PointPass& pass, Stream stream) {
   for (first_lane = 0; first_lane < lanes.extent; first_lane += lane_count) {
-    lane_count = static_cast<int>(std::min<Index>(lanes.extent - first_lane, tiled::most_lanes));
+    lane_count = static_cast<int>(std::min<Index>(lanes.extent - first_lane, tuned::most_lanes));
     per_lane = static_cast<unsigned>(divide_up(Index{1} << lane_bits, lane_count));
-    const Index shared_bytes = tile_points * lane_count * Index{sizeof(unsigned)};
+    const Index shared_bytes =
+        tile_points * (spot_bytes(pass) + lane_count * Index{sizeof(unsigned)});
     for_each_launch(pass, [&](dim3 grid) {
       for (int axis = 0; axis < pass.rank; ++axis)
         rows[axis] = pass.positions.rows[axis].at(origin);

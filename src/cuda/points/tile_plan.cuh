@@ -6,16 +6,6 @@
 
 namespace gridlerp::cuda {
 
-namespace tiled {
-constexpr int scanned_nodes = 8;
-constexpr int most_lanes = 1024;
-constexpr int most_elements = 2048;
-/// The points that a thread finds, which shared memory has to hold.
-constexpr GRIDLERP_HD int points(int rank, int work_bytes) {
-  return rank * work_bytes <= 12 ? 4 : (rank * work_bytes <= 24 ? 2 : 1);
-}
-}  // namespace tiled
-
 /// In both precisions, so that no point has to convert it.
 struct Constant {
   double twice = 0;
@@ -44,7 +34,7 @@ struct Limits {
 /// Neighbouring threads take the interleaved channels of a point, a `group` each: those are its
 /// lanes. A lane of a point is an element, and a thread makes that for `channels` in turn.
 struct TilePlan : Sharing {
-  static constexpr int most_points = 4;
+  static constexpr int most_points = 8;
   static constexpr int most_turns = 8;
 
   /// 2^slot_shift threads find the positions of the tile's points.
@@ -69,7 +59,6 @@ struct TilePlan : Sharing {
 
   /// Whether the nearest sample is stored as it is.
   bool picks = false;
-  bool prefetches = false;
   /// Whether taps are checked, and whether a sum's type can tell a missing one exactly.
   bool has_voids = false;
   bool has_coasts = false;
@@ -92,6 +81,8 @@ struct TilePlan : Sharing {
   /// type and no gaps, and whether there is a cell layout.
   bool is_packed = false;
   bool has_cells = false;
+  /// Whether it has several turns, and samples and results of the sums' type, none missing.
+  bool has_plain_turns = false;
 
   TilePlan(const PointPass& pass, bool in_quads, const Hardware& gpu);
 

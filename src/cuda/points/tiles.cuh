@@ -29,13 +29,10 @@ class Tile {
            plan.first_lane * plan.lanes.out_stride;
     turns_ = own.channels;
     if (threadIdx.x >> plan.slot_shift == 0) {
-      const int first = (own.first[1] - own.corner[1]) * static_cast<int>(pass.out_strides[1]) +
-                        (own.first[2] - own.corner[2]) * static_cast<int>(pass.out_strides[2]);
-#pragma unroll
-      for (int point = 0; point < pitch / threads; ++point)
-        memory().outputs[point * threads + threadIdx.x] =
-            first + point * static_cast<unsigned>(plan.out_step);
-      SpotFinder<Work, Rank>(pass, plan, own, memory().spots + threadIdx.x).find();
+      memory().outputs[threadIdx.x] =
+          (own.first[1] - own.corner[1]) * static_cast<int>(pass.out_strides[1]) +
+          (own.first[2] - own.corner[2]) * static_cast<int>(pass.out_strides[2]);
+      SpotFinder<Work, Rank>(pass, plan, own, spots(threadIdx.x)).find();
     }
     __syncthreads();
   }
@@ -43,15 +40,19 @@ class Tile {
   /// With the whole block.
   template <int Taps, bool IsLanczos>
   __device__ __forceinline__ void make_all() {
-    if (plan_.prefetches) prefetch(Taps);
     constexpr bool may_have_cells = sizeof(Work) == 4 && Rank > 1 && Taps == 2 && Group == 1;
+    // The rest gain too little for the time that they take to compile.
+    constexpr bool may_be_packed =
+        Group == 1 && Rank <= 3 && Taps <= (Rank == 1 ? 4 : 8) && !(HasSlopes && sizeof(Work) == 8);
     if (may_pick<Taps> && plan_.picks) {
       if constexpr (may_pick<Taps>) make_interior<Taps, IsLanczos, Layout::any, true>();
     } else if (may_have_cells && plan_.has_cells &&
-               is_scattered(memory().spots[threadIdx.x].index)) {
+               (Rank > 3 || is_scattered(spots(min(threadIdx.x, plan_.tile_points - 1))->index))) {
       if constexpr (may_have_cells) make_interior<Taps, IsLanczos, Layout::cells>();
-    } else if (Group == 1 && plan_.is_packed) {
-      if constexpr (Group == 1) make_interior<Taps, IsLanczos, Layout::packed>();
+    } else if (may_be_packed && plan_.is_packed) {
+      if constexpr (may_be_packed) make_interior<Taps, IsLanczos, Layout::packed>();
+    } else if (may_pick<Taps> && Rank <= 3 && plan_.has_plain_turns) {
+      if constexpr (may_pick<Taps> && Rank <= 3) make_interior<Taps, IsLanczos, Layout::plain>();
     } else {
       make_interior<Taps, IsLanczos, Layout::any>();
     }
@@ -77,14 +78,12 @@ class Tile {
 
  private:
   static constexpr int threads = tuning::points::threads;
-  static constexpr int pitch = spot_pitch<Work, Rank>;
   template <int Taps>
   static constexpr bool may_pick = Taps == 2 && !HasSlopes && Group == 1;
 
   struct Memory {
-    Spot<Work> spots[Rank * pitch];
-    /// Each point's distance from the tile's first.
-    int outputs[pitch];
+    /// From the tile's first point to each thread's first.
+    int outputs[threads];
     int leftovers;
   };
 
@@ -101,23 +100,30 @@ class Tile {
     return shared;
   }
 
-  __device__ __forceinline__ static Leftover* leftovers() {
-    extern __shared__ __align__(16) unsigned leftover_words[];
-    return reinterpret_cast<Leftover*>(leftover_words);
+  __device__ __forceinline__ static Spot<Work>* spots(unsigned point) {
+    extern __shared__ __align__(16) char tile_memory[];
+    return reinterpret_cast<Spot<Work>*>(tile_memory) + point * Rank;
+  }
+
+  __device__ __forceinline__ Leftover* leftovers() const {
+    return reinterpret_cast<Leftover*>(spots(plan_.tile_points));
   }
 
   template <class Use>
-  __device__ __forceinline__ static void for_each_leftover(Use use) {
+  __device__ __forceinline__ void for_each_leftover(Use use) const {
 #pragma unroll 1
     for (int at = threadIdx.x; at < memory().leftovers; at += threads) use(leftovers()[at]);
   }
 
+  template <bool IsLone = false>
   __device__ __forceinline__ Element element_of(unsigned number) const {
-    const unsigned point = number * plan_.per_lane >> TilePlan::lane_bits;
-    const int lane = static_cast<int>(number - point * plan_.lane_count);
-    return {point, static_cast<unsigned>(lane), memory().spots + point,
+    const unsigned point = IsLone ? number : number * plan_.per_lane >> TilePlan::lane_bits;
+    const int lane = IsLone ? 0 : static_cast<int>(number - point * plan_.lane_count);
+    const int output =
+        memory().outputs[point % threads] + point / threads * static_cast<int>(plan_.out_step);
+    return {point, static_cast<unsigned>(lane), spots(point),
             in_ + lane * static_cast<int>(plan_.lanes.in_stride),
-            out_ + (memory().outputs[point] + lane * static_cast<int>(plan_.lanes.out_stride))};
+            out_ + (output + lane * static_cast<int>(plan_.lanes.out_stride))};
   }
 
   /// Within its item.
@@ -127,37 +133,16 @@ class Tile {
            (plan_.first_lane + element.lane) * Group * plan_.numbers[2];
   }
 
-  __device__ __forceinline__ void prefetch(int taps) const {
-#pragma unroll 1
-    for (unsigned number = threadIdx.x; number < plan_.tile_points * plan_.lane_count;
-         number += threads) {
-      const Element element = element_of(number);
-      const char* first = element.in;
-      bool is_inside = true;
-#pragma unroll
-      for (int axis = 0; axis < Rank; ++axis) {
-        const int start = element.spots[axis * pitch].index + plan_.axes[axis].to_start;
-        is_inside &= plan_.axes[axis].holds(start);
-        first += Index{start + taps / 2} * plan_.axes[axis].stride;
-      }
-#pragma unroll 1
-      for (int turn = 0; turn < turns_ && is_inside; ++turn, first += plan_.channels.in_stride)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(first));
-    }
-  }
-
   /// Knowing nothing of edges, it takes a quarter of the instructions of `make_anywhere`.
   template <int Taps, bool IsLanczos, Layout Known, bool Picks = false>
   __device__ __forceinline__ void make_interior() const {
-    // Any layout but the usual one has no channels, and results of the sums' type.
-    constexpr bool is_lone = Known != Layout::any;
+    constexpr bool is_lone = Known == Layout::packed || Known == Layout::cells;
+    constexpr bool may_check = Known == Layout::any || Known == Layout::packed;
     const unsigned all_turns = is_lone ? 1 : (1U << turns_) - 1;
     const unsigned count = plan_.tile_points * (is_lone ? 1 : plan_.lane_count);
 #pragma unroll 1
     for (unsigned number = threadIdx.x; number < count; number += threads) {
-      const Element element = is_lone ? Element{number, 0, memory().spots + number, in_,
-                                                out_ + memory().outputs[number]}
-                                      : element_of(number);
+      const Element element = element_of<is_lone>(number);
       PointWindows<Work, Rank, Taps, HasSlopes, IsLanczos> windows;
       unsigned on_coast = 0;
       unsigned unmade = 0;
@@ -171,17 +156,17 @@ class Tile {
             Known == Layout::cells ? reinterpret_cast<const char*>(pass_.cell_layout) : element.in);
         windows.weigh(pass_, plan_, pass_.basis.method);
         char* out = element.out;
-        unsigned turn = 1;
-#pragma unroll 1
-        do {
-          const Result result = taps.sum(pass_.in_type, plan_.missing_taps,
-                                         Known != Layout::cells && plan_.has_voids);
-          if (taps.saw_missing) on_coast |= turn;
-          if (is_doubtful(result)) unmade |= turn;
-          store_result<is_lone>(scaled(element, result), out);
+        // With no branch in it, the loads of several turns are in flight together.
+#pragma unroll(Known == Layout::plain ? 4 : 1)
+        for (int turn = 0; turn < (is_lone ? 1 : turns_); ++turn) {
+          const Result result =
+              taps.sum(pass_.in_type, plan_.missing_taps, may_check && plan_.has_voids);
+          if (taps.saw_missing) on_coast |= 1U << turn;
+          if (is_doubtful(result)) unmade |= Known == Layout::plain ? all_turns : 1U << turn;
+          store_result<Known != Layout::any>(scaled(element, result), out);
           taps.move_on(plan_.channels.in_stride);
           out += plan_.channels.out_stride;
-        } while (!is_lone && (turn *= 2) <= all_turns);
+        }
         if ((on_coast | unmade) == 0) continue;
         unmade &= ~on_coast;
         if (on_coast != 0 && plan_.has_coasts && !pass_.basis.is_prefiltered)
@@ -205,7 +190,7 @@ class Tile {
     const char* in = element.in;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
-      const Spot<Work> spot = element.spots[axis * pitch];
+      const Spot<Work> spot = element.spots[axis];
       in += Index{spot.index + (spot.rounds_up() ? 1 : 0)} * plan_.axes[axis].stride;
     }
     return in;
@@ -364,7 +349,7 @@ class Tile {
       Work scale = sizeof(Work) == 4 ? plan_.scales[axis]
                                      : static_cast<Work>(along.scale == 0 ? 1 : along.scale);
       if (plan_.has_nodes)
-        scale = static_cast<Work>(along.scale_at(element.spots[axis * pitch].index + 0.5));
+        scale = static_cast<Work>(along.scale_at(element.spots[axis].index + 0.5));
       result.part[HasSlopes ? 1 + axis : 0] *= scale;
     }
     return result;
@@ -390,7 +375,12 @@ class Tile {
         Pack<Out, Group> values;
 #pragma unroll
         for (int k = 0; k < Group; ++k) values.part[k] = narrow<Out>(result.part[k], pass_.fill);
-        store(out, values);
+        // Many channels would push the samples out of the cache.
+        if constexpr (sizeof values == sizeof(float4)) {
+          __stcs(reinterpret_cast<float4*>(out), same_bits<float4>(values));
+        } else {
+          store(out, values);
+        }
       };
       IsWork || pass_.out_type == dtype_of<Work>()
           ? store_as(Work{})
@@ -406,19 +396,12 @@ class Tile {
   int turns_;
 };
 
-constexpr int tile_blocks(int work_bytes, int rank, int taps, bool has_slopes, int group) {
-  if (taps == 0 || rank > 3) return work_bytes == 4 && !has_slopes ? 3 : 2;
-  const int heavy =
-      (work_bytes == 8) + (taps == 4 && rank > 1) + (rank == 3) + (has_slopes || group > 1);
-  return std::max(5 - heavy, 2);
-}
-
 /// `Taps` is 0 for Lanczos, of any radius.
 template <class Work, int Rank, int Taps, bool HasSlopes, int Group>
-__global__ void __launch_bounds__(tuning::points::threads,
-                                  blocks_that_fit(tuning::points::threads,
-                                                  tile_blocks(sizeof(Work), Rank, Taps, HasSlopes,
-                                                              Group)))
+__global__ void __launch_bounds__(
+    tuning::points::threads,
+    blocks_that_fit(tuning::points::threads,
+                    tuning::points::tile_blocks(sizeof(Work), Rank, Taps, HasSlopes, Group)))
     tile_kernel(const GRIDLERP_GRID_CONSTANT PointPass pass,
                 const GRIDLERP_GRID_CONSTANT TilePlan plan) {
   Tile<Work, Rank, HasSlopes, Group> tile(pass, plan);

@@ -8,20 +8,18 @@ namespace {
 namespace tuned = tuning::points;
 
 /// Tiles are patches of the points, and of a volume that a map turns, boxes.
-void shape_tiles(const PointPass& pass, bool is_fixed, int boxed_points, PointTiling& tiling) {
+void shape_tiles(const PointPass& pass, bool is_mapped, int boxed_points, PointTiling& tiling) {
   const bool has_box = boxed_points != 0;
-  const bool is_volume = is_fixed && pass.points[0] > 1;
-  const Index in_image = has_box
-                             ? tuned::lanczos_shift
-                             : (tiling.taps == 2 ? tuned::stored_shift : tuned::stored_cubic_shift);
+  const bool is_volume = is_mapped && pass.points[0] > 1;
+  const Index in_image = tiling.taps == 2 ? tuned::stored_shift : tuned::stored_cubic_shift;
   const Index stored = pass.rank == 3 ? tuned::stored_volume_shift : in_image;
   // Without a box, a squarer warp touches fewer lines of the cache.
   const Index mapped =
       has_interleaved_channels(pass) && !has_box ? tuned::interleaved_shift : tuned::plane_shift;
   tiling.shape(pass, ceil_log2(tuned::threads),
-               is_volume ? tuned::volume_shift : (is_fixed ? mapped : stored),
-               has_box ? boxed_points : usual_points(pass, is_fixed),
-               is_volume || (pass.rank == 3 && pass.points[0] > 1 && knob("DEEP", 0)));
+               is_volume ? tuned::volume_shift : (is_mapped ? mapped : stored),
+               has_box ? boxed_points : usual_points(pass, is_mapped),
+               is_volume || (pass.rank == 3 && pass.points[0] > 1 && tiling.taps == 4));
 }
 
 bool has_chunks(const PointPass& pass, const PointTiling& tiling) {
@@ -36,17 +34,18 @@ bool has_chunks(const PointPass& pass, const PointTiling& tiling) {
 
 }  // namespace
 
-int usual_points(const PointPass& pass, bool is_fixed) {
-  if (!is_fixed) return tuned::stored(pass.rank);
-  if (is_small(pass)) return tuned::stored(pass.rank);
+int usual_points(const PointPass& pass, bool is_mapped) {
+  if (!is_mapped) return tuned::stored;
+  if (is_small(pass)) return tuned::stored;
   if (pass.points[0] == 1) return tuned::plane_points;
+  if (pass.positions.kind == Positions::Kind::listed) return tuned::volume_points;
   return pass.basis.taps == 2 ? tuned::linear_volume_points : tuned::volume_points;
 }
 
-PointTiling tile_points(const PointPass& pass, bool is_fixed, int boxed_points) {
+PointTiling tile_points(const PointPass& pass, bool is_mapped, int boxed_points) {
   PointTiling tiling(pass);
   tiling.only_fills = tiling.only_clamps = true;
-  shape_tiles(pass, is_fixed, boxed_points, tiling);
+  shape_tiles(pass, is_mapped, boxed_points, tiling);
   const Index step = Index{1} << tiling.step_shift;
   Index reach = 0;
   tiling.coordinate_step = step * pass.positions.rows[0].strides[tiling.step_axis];
@@ -63,10 +62,8 @@ PointTiling tile_points(const PointPass& pass, bool is_fixed, int boxed_points) 
     reach += Index{along.length + 2} * std::abs(tiling.element_strides[axis]);
     tiling.fixed_step[axis] = step * pass.positions.fixed[axis][tiling.step_axis];
     tiling.fixed_span[axis] = tiling.fixed_step[axis] * (tiling.points - 1);
-    for (int column = 0; column < 3; ++column) {
-      const Index across = pass.positions.fixed[axis][column] * (tiling.sides[column] - 1);
-      tiling.fixed_reach[axis][across < 0 ? 0 : 1] += across;
-    }
+    for (const int end : {0, 1})
+      tiling.fixed_reach[axis][end] = reach_of(pass.positions.fixed[axis], tiling.sides, end);
   }
   tiling.is_packed_work = pass.in_type == DType::float32 &&
                           tiling.axes[pass.rank - 1].stride == sizeof(float) && !pass.moves_bits;

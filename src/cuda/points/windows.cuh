@@ -94,7 +94,7 @@ struct PointWindows {
     bool is_inside = true;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
-      spots[axis] = first_spot[axis * spot_pitch<Work, Rank>];
+      spots[axis] = first_spot[axis];
       along[axis].start = spots[axis].index + (Taps == 2 ? 0 : axes[axis].to_start);
       is_inside &= axes[axis].holds(along[axis].start);
     }
