@@ -22,7 +22,7 @@ if(GRIDLERP_HAS_CUDA)
   # The point kernels are linked with one copy of the general path, which may have no more
   # registers than any of its callers. In a build of PTX alone, ptxas warns of any such limit.
   file(GLOB point_kernels CONFIGURE_DEPENDS cuda/points/*.cu)
-  list(FILTER point_kernels EXCLUDE REGEX "/(box|routes|sharing|tile_plan|tiling)\\.cu$")
+  list(FILTER point_kernels EXCLUDE REGEX "/(box|routes|sharing|tile_plan|tiling|widened)\\.cu$")
   set_property(SOURCE ${point_kernels} PROPERTY COMPILE_OPTIONS -rdc=true)
   set_property(SOURCE cuda/points/general.cu APPEND PROPERTY COMPILE_OPTIONS -maxrregcount=48 -Xptxas=-w)
   # No kernel launches another, so a user's program need not link the runtime for that.

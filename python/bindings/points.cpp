@@ -23,12 +23,14 @@ struct PointArguments {
   Options options;
   Shape shape;
   Addressing call;
+  bool antialias;
 
   PointArguments(Options chosen, std::vector<int> axes, const Shape& sizes,
-                 std::vector<int> batch_axes, bool relative, const nb::list& fills)
+                 std::vector<int> batch_axes, bool relative, const nb::list& fills, bool widens)
       : options(std::move(chosen)),
         shape(sizes),
-        call{std::move(axes), nullptr, std::move(batch_axes), relative} {
+        call{std::move(axes), nullptr, std::move(batch_axes), relative},
+        antialias(widens) {
     for (const nb::handle fill : fills) call.fills.push_back(scalar_of(fill).value());
   }
 
@@ -55,9 +57,11 @@ struct PointArguments {
     if (offset.is_none())
       return Warping::perspective({.shape = shape, .matrices = own(matrix, "matrix")}, options,
                                   call);
-    return Warping(
-        {.shape = shape, .matrices = own(matrix, "matrix"), .offsets = own(offset, "offset")},
-        options, call);
+    return Warping({.shape = shape,
+                    .matrices = own(matrix, "matrix"),
+                    .offsets = own(offset, "offset"),
+                    .antialias = antialias},
+                   options, call);
   }
 
   /// It owns its coordinates too.
@@ -69,7 +73,10 @@ struct PointArguments {
     const Operand given(data, "data");
     const Numbers steps(given, matrix, "matrix");
     const Numbers shifts(given, offset, "offset");
-    return given.produce(Warping({.shape = shape, .matrices = steps.view, .offsets = shifts.view},
+    return given.produce(Warping({.shape = shape,
+                                  .matrices = steps.view,
+                                  .offsets = shifts.view,
+                                  .antialias = antialias},
                                  options, on(given)),
                          out);
   }
@@ -139,7 +146,7 @@ void bind_points(nb::module_& module) {
   nb::class_<Sampling, Operation>(module, "Sampling").def("group", group_points, WithoutGil());
   const auto any = nb::arg().none();
   nb::class_<PointArguments>(module, "PointArguments")
-      .def(nb::init<Options, std::vector<int>, Shape, std::vector<int>, bool, nb::list>())
+      .def(nb::init<Options, std::vector<int>, Shape, std::vector<int>, bool, nb::list, bool>())
       .def("sample_rows", &PointArguments::sample_rows, any, any, any)
       .def("perspective", &PointArguments::perspective, any, any, any)
       .def("sample", &PointArguments::sample, any, any, any)

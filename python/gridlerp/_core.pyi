@@ -220,6 +220,7 @@ class PointArguments:
         batch_axes: list[int],
         relative: bool,
         fills: list[complex],
+        antialias: bool,
         /,
     ) -> None: ...
     def sample_rows(self, data: Any, rows: Any, out: Any, /) -> Any: ...

@@ -154,6 +154,50 @@ def test_value_and_gradient_are_those_of_two_calls(library, options):
     assert_equal(library.take(slopes), library.take(grid.gradient(points)))
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_a_diagonal_antialiased_matrix_is_a_resize(library, seed):
+    random = np.random.default_rng(seed)
+    options = random_options(random) | {"nodata": 50 if seed % 3 == 0 else None}
+    sizes, shape = random.integers(20, 40, 2), random.integers(3, 19, 2)
+    if seed % 4 == 0 and options["method"] != "spline":
+        shape[0] = 47
+    data = random.integers(45, 99, (*sizes, 2)).astype("float64")
+    steps = sizes / shape
+    got = gl.affine(library.give(data), steps, (steps - 1) / 2, shape, antialias=True, **options)
+    if options["method"] != "nearest":
+        expected = gl.resize(data, shape, **options)
+        np.testing.assert_allclose(library.take(got), expected, atol=1e-10)
+    else:
+        assert_equal(library.take(got), gl.affine(data, steps, (steps - 1) / 2, shape, **options))
+
+
+def test_antialias_widens_by_the_length_of_each_row(library):
+    random = np.random.default_rng(6)
+    data = random.random((2, 40, 50), np.float32)
+    matrices = np.array([[[2, 1.5, 3], [-0.3, 0.6, 9]], [[0.5, 0.1, 5], [2.2, -3, 30]]])
+    arguments = {"shape": (6, 7), "batch_axes": 0, "antialias": True, "boundary": "periodic"}
+    got = library.take(gl.affine(library.give(data), library.give(matrices), **arguments))
+    assert_equal(got, gl.affine(data, matrices, **arguments))
+    for item, y, x in np.ndindex(got.shape):
+        windows = []
+        for row, size in zip(matrices[item], data.shape[1:], strict=True):
+            places = np.arange(-size, 2 * size)
+            weights = np.maximum(1 - abs(places - row @ [y, x, 1]) / max(np.hypot(*row[:2]), 1), 0)
+            windows.append(np.bincount(places % size, weights) / weights.sum())
+        assert got[item, y, x] == pytest.approx(windows[0] @ data[item] @ windows[1], abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(14))
+def test_an_antialiased_lazy_warp_has_the_bits_of_the_whole(seed):
+    lazy = pytest.importorskip("dask.array")
+    random = np.random.default_rng(seed)
+    options = {"method": METHODS[1 + seed % 4], "boundary": BOUNDARIES[seed % 7], "antialias": True}
+    data = random.random((150, 170), np.float32)
+    arguments = ([[1.6, 0.4], [-0.5, 2]], [-9, 5], (60, 20) if seed % 4 == 2 else (90, 80))
+    got = gl.affine(lazy.from_array(data, 40), *arguments, **options)
+    assert_equal(got.compute(), gl.affine(data, *arguments, **options))
+
+
 IMAGES = np.zeros((4, 8, 9))
 
 

@@ -7,6 +7,7 @@
 #include "api/point_part.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
+#include "base/overlap.hpp"
 #include "gridlerp/sample.hpp"
 #include "gridlerp/types/message.hpp"
 #include "points/field.hpp"
@@ -43,6 +44,14 @@ struct Warp {
     }
   }
 
+  /// Refuses what is wrong with the matrices that are on the host.
+  void check(bool antialias) {
+    if (antialias && field.options.method == Method::texture)
+      fail("method 'texture' cannot antialias; use method 'linear'");
+    field.is_widened = matrices.form.is_widened = antialias && !field.options.basis().picks;
+    matrices.check();
+  }
+
   Shape output_shape() const {
     const Shape gathered = field.output_shape(matrices.shape());
     Shape shape = gathered;
@@ -50,6 +59,34 @@ struct Warp {
     return shape;
   }
 };
+
+/// With antialiasing, the items that do not shrink take the plain pass, and the rest one of their
+/// own.
+void read_warp(Field& field, Matrices matrices, const std::vector<Scalar>& fills, const View& out,
+               Stream stream) {
+  const bool is_unseen = matrices.form.is_widened &&
+                         (matrices.steps.device.is_cuda() || matrices.offsets.device.is_cuda());
+  std::array<bool, 2> has_pass = {is_unseen || !matrices.form.is_widened, is_unseen};
+  if (matrices.form.is_widened && !is_unseen)
+    matrices.for_each(
+        [&](const Matrix& matrix) { has_pass.at(matrix.widest() > 1 ? 1 : 0) = true; });
+  if (!matrices.is_one_on_host()) matrices.move_to(out.device, stream);
+  // One pass could write over what the next reads.
+  const bool has_both = has_pass[0] && has_pass[1];
+  if (has_both || !fills.empty()) matrices = matrices.copied(stream);
+  if (has_both && overlap(field.samples, out)) field.samples = scratch_copy(field.samples, stream);
+  const auto read = [&](Field& own, bool is_widened) {
+    own.is_widened = is_widened;
+    read_with_fills(own, fills, out, stream, [&](const Field& ready, const View& part) {
+      ready.read(matrices, part, stream);
+    });
+  };
+  if (has_both) {
+    Field plain = field;
+    read(plain, false);
+  }
+  read(field, has_pass[1]);
+}
 
 }  // namespace
 
@@ -89,13 +126,9 @@ void Warping::operator()(const ConstView& data, const View& out, Stream stream) 
   if (is_texture && is_projective_)
     fail("method 'texture' has no perspective; use method 'linear'");
   if (is_texture || !data.device.is_cuda()) matrices.move_to(Device::cpu(), stream);
-  matrices.check();
+  warp.check(map_.antialias);
   check_arrays(data, out, warp.output_shape(), stream);
-  if (!matrices.is_one_on_host()) matrices.move_to(data.device, stream);
-  if (!call_.fills.empty()) matrices = matrices.copied(stream);
-  read_with_fills(
-      warp.field, call_.fills, reordered(out, warp.places), stream,
-      [&](const Field& ready, const View& part) { ready.read(matrices, part, stream); });
+  read_warp(warp.field, std::move(matrices), call_.fills, reordered(out, warp.places), stream);
 }
 
 Part Warping::part_of_points(const std::vector<Range>& outputs, DType data,
@@ -104,7 +137,7 @@ Part Warping::part_of_points(const std::vector<Range>& outputs, DType data,
   Warp warp(outline(shape, data), map_, is_projective_, options_, call_, call_.stream);
   Matrices& matrices = warp.matrices;
   matrices.move_to(Device::cpu(), call_.stream);
-  matrices.check();
+  warp.check(map_.antialias);
   check_part(options_, outputs, warp.output_shape());
   std::vector<Range> gathered;
   for (const int place : warp.places) gathered.push_back(outputs[place]);
@@ -114,6 +147,8 @@ Part Warping::part_of_points(const std::vector<Range>& outputs, DType data,
   for (int axis = 0; axis < matrices.batch.rank(); ++axis)
     matrices.batch[axis] = std::max(matrices.steps.shape[axis], matrices.offsets.shape[axis]);
   matrices = matrices.copied(nullptr);
+  if (warp.field.is_widened)
+    matrices.for_each([&](const Matrix& matrix) { part.excerpt.widen(matrix); });
   matrices.for_each([&](const Matrix& matrix) { part.excerpt.add_points(matrix, part.points); });
   part.excerpt.settle();
   Shape& sizes = matrices.part_shape.emplace();
@@ -123,17 +158,14 @@ Part Warping::part_of_points(const std::vector<Range>& outputs, DType data,
   }
   for (int row = 0; row < matrices.form.rows; ++row)
     matrices.form.shift[row] = part.excerpt.shift(row);
-  return part.finish(
-      outputs, [matrices, options = options_, paired = warp.batch_axes, places = warp.places](
-                   const ConstView& block, const std::vector<Scalar>& fills, const View& out,
-                   Stream stream) {
-        Field field(block, options, matrices.axes, matrices.form.rows, "matrix");
-        field.pair(paired, matrices.batch, "matrix");
-        Matrices own = matrices;
-        if (!own.is_one_on_host()) own.move_to(block.device, stream);
-        read_with_fills(field, fills, reordered(out, places), stream,
-                        [&](const Field& ready, const View& to) { ready.read(own, to, stream); });
-      });
+  return part.finish(outputs,
+                     [matrices, options = options_, paired = warp.batch_axes, places = warp.places](
+                         const ConstView& block, const std::vector<Scalar>& fills, const View& out,
+                         Stream stream) {
+                       Field field(block, options, matrices.axes, matrices.form.rows, "matrix");
+                       field.pair(paired, matrices.batch, "matrix");
+                       read_warp(field, matrices, fills, reordered(out, places), stream);
+                     });
 }
 
 Shape Warping::block_shape(const Shape& data, const Shape& chunk) const {
@@ -169,7 +201,9 @@ AffineMap affine_map(AffineMap map, const Shape& data, const std::vector<int>& a
   matrices.check();
   const Matrix matrix = matrices.first();
   const bool is_rough = matrix.epsilon == Matrix::epsilon_of(DType::float32);
-  map = {.shape = matrices.shape(), .rounded_to = is_rough ? DType::float32 : DType::float64};
+  map = {.shape = matrices.shape(),
+         .rounded_to = is_rough ? DType::float32 : DType::float64,
+         .antialias = map.antialias};
   for (int row = 0; row < matrix.rows; ++row) {
     map.matrix.emplace_back(matrix.at[row], matrix.at[row] + matrix.columns);
     map.offset.push_back(matrix.at[row][matrix.columns]);

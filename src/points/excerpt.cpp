@@ -56,7 +56,10 @@ bool is_whole(double value) {
 }  // namespace
 
 Excerpt::Excerpt(const Field& field, DType output)
-    : is_spline_(field.options.basis().is_prefiltered) {
+    : is_spline_(field.options.basis().is_prefiltered),
+      radius_(!field.is_widened
+                  ? 0
+                  : (is_spline_ ? kernels::spline_radius(true) : field.options.basis().taps / 2)) {
   const int taps = field.options.basis().taps;
   const bool is_long = field.needs_double(output) || field.rank() > kernels::most_short_spline_axes;
   for (int number = 0; number < field.rank(); ++number) {
@@ -72,9 +75,19 @@ Excerpt::Excerpt(const Field& field, DType output)
   }
 }
 
+void Excerpt::widen(const Matrix& matrix) {
+  for (int row = 0; row < matrix.rows; ++row) {
+    Axis& along = axes_[row];
+    along.halo = std::max(along.halo, static_cast<Index>(std::ceil(radius_ * matrix.width(row))));
+    along.fewest = std::min(2 * along.halo + 2, along.length);
+    // Sums of the fill value are rounded, so only `fill` has points that read nothing.
+    if (along.boundary == Boundary::pad) along.clearance = HUGE_VAL;
+  }
+}
+
 void Excerpt::add(Axis& along, double lowest, double highest, bool are_whole) const {
   // On a sample, no other has any weight.
-  const auto halo = static_cast<double>(are_whole && !is_spline_ ? 0 : along.halo);
+  const auto halo = static_cast<double>(are_whole && !is_spline_ && radius_ == 0 ? 0 : along.halo);
   along.lowest = std::min(along.lowest, std::floor(lowest) - halo);
   along.highest = std::max(along.highest, std::ceil(highest) + halo);
 }

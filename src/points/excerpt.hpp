@@ -19,6 +19,8 @@ class Excerpt {
 
   /// Adds and settles points that have a row for each axis, and moves them to suit the block.
   void take_points(std::span<double> positions);
+  /// Before any are added: makes room for the antialiased kernel of `matrix`.
+  void widen(const Matrix& matrix);
   /// The points of `matrix` in a range for each of its columns.
   void add_points(const Matrix& matrix, std::vector<Range> outputs);
   /// After the last has been added.
@@ -60,6 +62,8 @@ class Excerpt {
 
   std::vector<Axis> axes_;
   bool is_spline_;
+  /// That of the kernel before it is widened, or 0 if it is not.
+  int radius_;
 };
 
 /// Which stretch of `size` samples a position lies in, as `Excerpt::take_points` sees it.

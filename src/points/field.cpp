@@ -52,7 +52,7 @@ int Field::output_axis(int axis, int point_rank) const {
 
 Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) const {
   const Method method = options.method;
-  const ConstView& summed = options.basis().is_prefiltered ? coefficients : samples;
+  const ConstView& summed = this->summed();
   const ComplexFill fill = resolve_fill(options, out.dtype);
   Passes<PointPass> passes;
   PointPass& pass = passes.pass[0];
@@ -66,6 +66,7 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
   pass.fill = fill.real;
   pass.basis = options.basis();
   pass.rank = rank();
+  pass.is_widened = is_widened;
   if (slopes) pass.slopes = {0, rank()};
   pass.lattice = lattice(out.dtype);
   pass.sample_type = real_part(samples.dtype);
@@ -174,7 +175,7 @@ void read_once(Field& field, const View& out, Stream stream, const std::function
   if (out.shape.elements() == 0) return;
   if (overlap(data, out)) field.samples = scratch_copy(data, stream);
   View prepared;
-  if (field.options.basis().is_prefiltered) {
+  if (field.options.basis().is_prefiltered && !field.is_widened) {
     refuse_capture(data.device, stream, "a one-call spline, unlike a Grid,");
     prepared =
         scratch(field.coefficient_dtype(out.dtype), field.coefficient_shape(), data.device, stream);

@@ -32,6 +32,8 @@ struct Field {
   Shape batch{};
   /// Up to `PointPass::most_fills`, if the channels of the last axis each have their own.
   std::vector<Scalar> fills{};
+  /// See `PointPass`.
+  bool is_widened = false;
 
   /// Checks all but the place of `data`. `count` axes are addressed, as `what` says.
   Field(const ConstView& data, Options chosen, const std::vector<int>& named, Index count,
@@ -41,6 +43,9 @@ struct Field {
   void pair(std::vector<int> paired, const Shape& sizes, std::string_view name);
 
   int rank() const { return static_cast<int>(axes.size()); }
+  const ConstView& summed() const {
+    return options.basis().is_prefiltered && !is_widened ? coefficients : samples;
+  }
   bool needs_double(DType output) const;
   /// With `points` where the first addressed axis stood.
   Shape output_shape(const Shape& points) const;

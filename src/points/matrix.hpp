@@ -25,6 +25,19 @@ struct Matrix {
     return reach;
   }
 
+  /// For antialiasing: the length of a row, if more than rounding has made that exceed 1.
+  GRIDLERP_HD double width(int row) const {
+    double square = 0;
+    for (int column = 0; column < columns; ++column) square += at[row][column] * at[row][column];
+    return square > 1 + 16 * epsilon ? ::sqrt(square) : 1;
+  }
+
+  GRIDLERP_HD double widest() const {
+    double widest = 1;
+    for (int row = 0; row < rows; ++row) widest = ::fmax(widest, width(row));
+    return widest;
+  }
+
   /// The first row that has a value which is not, or -1.
   GRIDLERP_HD int row_not_finite() const {
     for (int row = 0; row <= rows; ++row) {
@@ -93,6 +106,7 @@ struct Matrix {
       }
       if (row == rows) break;
       map.least_divisor = ::fmax(map.least_divisor, 0x1p-18 * reach(rows) + 0x1p-38 * reach(row));
+      map.widths[row] = width(row);
       map.rounding[row] = drift(row, gain * epsilon_of(DType::float64));
       map.slack[row] = ::fmin(drift(row, gain * epsilon) + fixing, 0.25);
     }
@@ -168,6 +182,9 @@ struct MatrixForm {
   /// The arguments of `Matrix::map`.
   Index outer[max_rank] = {};
   bool in_double = false;
+  bool is_widened = false;
+  /// Its taps are counted in ints.
+  static constexpr double most_width = 0x1p22;
   /// For a part: its first index along each of the output's axes, and its `Excerpt::shift`s.
   Index corner[max_rank] = {};
   Index shift[max_point_rank] = {};
@@ -200,7 +217,9 @@ struct MatrixForm {
   /// What would be an error on the host, where it can be seen, makes every position NaN.
   GRIDLERP_HD PointMap map(const char* first, const char* offset) const {
     const Matrix matrix = read(first, offset);
-    if (matrix.row_not_finite() < 0 && (is_projective || !matrix.divides())) return part_of(matrix);
+    if (matrix.row_not_finite() < 0 && (is_projective || !matrix.divides()) &&
+        (!is_widened || matrix.widest() <= most_width))
+      return part_of(matrix);
     PointMap nowhere;
     nowhere.kind = PointMap::Kind::affine;
     for (int row = 0; row < rows; ++row) nowhere.matrix[row][3] = not_a_number();

@@ -20,6 +20,8 @@ struct Items {
 struct PointPass : Operands {
   Basis basis;
   int rank = 0;
+  /// Whether the kernel is stretched by the map's `widths`. A spline then has no coefficients.
+  bool is_widened = false;
   /// The axes whose derivatives are wanted, and how far apart those go. Axis -1 is the value.
   Range slopes{-1, 0};
   Index slope_stride = 0;

@@ -78,6 +78,8 @@ struct PointMap {
   double rounding[max_point_rank] = {};
   /// From this divisor on, positions within 2^20 are off by less than 2^-10.
   double least_divisor = 0;
+  /// For antialiasing: how far the kernel is stretched along each axis.
+  double widths[max_point_rank] = {};
   /// For `LatticeAxis::slack`.
   double slack[max_point_rank] = {};
   /// For a part of a map in double: the first point's place in the whole, and what is taken off

@@ -69,8 +69,7 @@ Axes axes_of(std::span<const ConstView> rows, const Shape& sizes, int begin) {
 Axes batch_of(const Field& field, std::span<const ConstView> rows, const View& out,
               int point_rank) {
   Axes batch = axes_of(rows, field.batch, 0);
-  const ConstView& summed =
-      field.options.basis().is_prefiltered ? field.coefficients : field.samples;
+  const ConstView& summed = field.summed();
   for (std::size_t number = 0; number < batch.size(); ++number) {
     const int axis = field.batch_axes[number];
     batch[number].out_stride = out.strides[field.output_axis(axis, point_rank)];
@@ -169,7 +168,7 @@ void Field::read(const Matrices& matrices, const View& out, Stream stream) const
     points[axis].out_stride = out.strides[std::ranges::min(axes) + axis];
   MatrixForm form = matrices.form;
   // The texture unit rounds positions to 256ths, and ties there should go as they do in double.
-  form.in_double = needs_double(out.dtype) || options.method == Method::texture;
+  form.in_double = needs_double(out.dtype) || is_widened || options.method == Method::texture;
   run(*this, describe(out, sizes.rank()), points, batch_of(*this, numbers, out, sizes.rank()),
       out.device, stream, [&](PointPass& pass, const Index* index) {
         std::copy_n(index, max_rank, form.outer);

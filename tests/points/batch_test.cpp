@@ -80,9 +80,11 @@ TEST_P(OwnCoordinates, ABatchOfMatricesIsALoopOverItsItems) {
     Random random(seed);
     const Batch batch(random, 1 + seed % 3);
     const bool is_affine = seed % 2 == 0;
+    const bool widens = seed % 10 == 0 && batch.options.method != Method::spline;
     const Array matrices = batch.matrices(random, is_affine ? 0 : 0.05);
     const auto warp = [&](const ConstView& data, const ConstView& numbers) {
-      return is_affine ? affine(data, {.matrices = numbers}, batch.options, batch.call)
+      return is_affine ? affine(data, {.matrices = numbers, .antialias = widens}, batch.options,
+                                batch.call)
                        : perspective(data, {.matrices = numbers}, batch.options, batch.call);
     };
     batch.expect_items(warp(copy_to(device(), batch.data),
@@ -90,6 +92,30 @@ TEST_P(OwnCoordinates, ABatchOfMatricesIsALoopOverItsItems) {
                        [&](const ConstView& one, Index item) {
                          return warp(one, matrices.view().slice(0, item, item + 1));
                        });
+  }
+}
+
+TEST_P(OwnCoordinates, LargeItemsAndHomographiesGiveThePortableBits) {
+  for (int seed = 0; seed < 54 && !HasFailure(); seed += is_brief() ? 5 : 1) {
+    Random random(seed);
+    const int rank = seed % 3 == 2 ? 3 : 2;
+    const Shape shape =
+        rank == 3 ? Shape{2, 17, 20, 21} : Shape{2, pick(random, 65, 99), pick(random, 65, 99)};
+    const DType in = seed / 3 % 2 == 0 ? float32 : uint8;
+    Batch batch(random, rank);
+    batch.data = noise(random, in, shape);
+    batch.options = {
+        .method = std::array{Method::nearest, Method::linear, Method::cubic}[seed / 6 % 3],
+        .boundary =
+            pick(random, {Boundary::fill, Boundary::clamp, Boundary::mirror, Boundary::pad}),
+        .dtype = in};
+    const Array matrices = batch.matrices(random, seed % 3 == 0 ? pick(random, {0.002, 0.02}) : 0);
+    const Warping warp =
+        seed % 3 == 0 ? Warping::perspective({.matrices = matrices}, batch.options, batch.call)
+                      : Warping({.matrices = matrices}, batch.options, batch.call);
+    const Array got = warp(copy_to(device(), batch.data));
+    EXPECT_TRUE(same_bits(got, portable_result(batch.data, in, got.shape(), warp)))
+        << "seed " << seed;
   }
 }
 
@@ -107,10 +133,10 @@ TEST_P(OwnCoordinates, ADisplacementIsAddedToItsIndex) {
     }
     Addressing relative = batch.call;
     relative.relative = true;
-    EXPECT_TRUE(same_bits(
-        sample(copy_to(device(), batch.data), copy_to(device(), make(float32, shape, moves)),
-               batch.options, relative),
-        sample(batch.data, make(float64, shape, sums), batch.options, batch.call)));
+    EXPECT_TRUE(
+        same_bits(sample(copy_to(device(), batch.data),
+                         copy_to(device(), make(float32, shape, moves)), batch.options, relative),
+                  sample(batch.data, make(float64, shape, sums), batch.options, batch.call)));
   }
 }
 
@@ -121,15 +147,18 @@ TEST_P(OwnCoordinates, EachChannelHasItsOwnFill) {
     batch.options.boundary = seed % 2 == 0 ? Boundary::fill : Boundary::pad;
     batch.options.fill.reset();
     const Array matrices = batch.matrices(random, seed % 3 == 0 ? 0.05 : 0);
-    const ProjectiveMap map{.matrices = matrices.view().slice(0, 0, seed % 4 == 0 ? batch.items() : 1)};
+    const ProjectiveMap map{.matrices =
+                                matrices.view().slice(0, 0, seed % 4 == 0 ? batch.items() : 1)};
     Addressing call = batch.call;
     for (Index channel = 0; channel < batch.data.shape()[3]; ++channel)
       call.fills.emplace_back(10 * channel);
-    const Array got = copy_to(Device::cpu(), perspective(copy_to(device(), batch.data), map, batch.options, call));
+    const Array got = copy_to(Device::cpu(),
+                              perspective(copy_to(device(), batch.data), map, batch.options, call));
     for (Index channel = 0; channel < std::ssize(call.fills); ++channel) {
       batch.options.fill = call.fills[channel];
       EXPECT_TRUE(same_bits(got.view().slice(3, channel, channel + 1),
-                            perspective(batch.data.view().slice(3, channel, channel + 1), map, batch.options, batch.call)))
+                            perspective(batch.data.view().slice(3, channel, channel + 1), map,
+                                        batch.options, batch.call)))
           << "seed " << seed;
     }
   }
@@ -139,20 +168,23 @@ TEST_P(OwnCoordinates, RowsBroadcast) {
   const Array data = copy_to(device(), make(float32, {2, 3}, {0, 1, 2, 10, 11, 12}));
   const CoordinateRows rows({copy_to(device(), make(float64, {2, 1}, {0, 0.5})),
                              copy_to(device(), make(int16, {3}, {2, 0, 3}))});
-  EXPECT_TRUE(same_bits(sample(data, rows, {.fill = -1}), make(float32, {2, 3}, {2, 0, -1, 7, 5, -1})));
+  EXPECT_TRUE(
+      same_bits(sample(data, rows, {.fill = -1}), make(float32, {2, 3}, {2, 0, -1, 7, 5, -1})));
 }
 
 TEST_P(OwnCoordinates, APointWhoseDivisorIsNotPositiveIsTheFillValue) {
   const Array data = copy_to(device(), make(float32, {0, 10, 20, 30}));
-  EXPECT_TRUE(same_bits(perspective(data, {{{0, 1}, {-0.5, 1}}}, {.boundary = Boundary::clamp, .fill = 7}),
-                        make(float32, {10, 20, 7, 7})));
+  EXPECT_TRUE(
+      same_bits(perspective(data, {{{0, 1}, {-0.5, 1}}}, {.boundary = Boundary::clamp, .fill = 7}),
+                make(float32, {10, 20, 7, 7})));
 }
 
 TEST(MatricesOnTheGpu, CudaGivesNanWhereTheHostWouldRefuse) {
   GRIDLERP_NEED(need_gpu());
   const Array data = copy_to(Device::cuda(), make(float32, {3, 2}, {1, 2, 3, 4, 5, 6}));
   const Array matrices = make(float64, {3, 2, 2}, {1, 0, 0, 1, NAN, 0, 0, 1, 1, 0, 0.5, 1});
-  const Array got = affine(data, {.matrices = copy_to(Device::cuda(), matrices)}, {}, {.axes = {1}, .batch_axes = {0}});
+  const Array got = affine(data, {.matrices = copy_to(Device::cuda(), matrices)}, {},
+                           {.axes = {1}, .batch_axes = {0}});
   EXPECT_TRUE(same_bits(got, make(float32, {3, 2}, {1, 2, NAN, NAN, NAN, NAN})));
 }
 

@@ -23,6 +23,8 @@ struct AffineMap {
   /// axis for each of `batch_axes` in front, or none. A flat matrix is a diagonal.
   std::optional<ConstView> matrices{};
   std::optional<ConstView> offsets{};
+  /// Widens the kernel along each input axis by the length of its row, where that exceeds 1.
+  bool antialias = false;
 };
 
 /// input index = matrix * [output index, 1], over its last element.

@@ -24,6 +24,7 @@ def _arguments(
     shape: int | Sequence[int] | None,
     batch_axes: Axes,
     relative: bool = False,
+    antialias: bool = False,
 ) -> _core.PointArguments:
     sizes = () if shape is None else shape_of(shape, "shape")
     if shape is not None and not sizes:
@@ -36,6 +37,7 @@ def _arguments(
         axes_of(batch_axes, "batch_axes"),
         flag(relative, "relative"),
         fills,
+        flag(antialias, "antialias"),
     )
 
 
@@ -114,6 +116,7 @@ def affine(
     shape: int | Sequence[int] | None = None,
     axes: Axes = None,
     batch_axes: Axes = None,
+    antialias: bool = False,
     *,
     out: Array | None = None,
     **options: Unpack[Options],
@@ -124,7 +127,8 @@ def affine(
     `shape`, by default theirs; so a 3 x 2 matrix slices a volume. A flat matrix is a diagonal.
     One more column is the offset, and below that may come a homogeneous matrix's row of
     0, ..., 0, 1. `batch_axes` pair, in order, with the axes before a matrix's last two or an
-    offset's last. See `Options` for the keyword arguments.
+    offset's last. `antialias` widens the kernel along each input axis by the length of its row of
+    the matrix, where that exceeds 1. See `Options` for the keyword arguments.
 
     >>> affine([[0.0, 1], [10, 11]], [[0, 1], [0.5, 0]])
     array([[ 0. , 10. ],
@@ -134,7 +138,7 @@ def affine(
         return _warp_lazily(
             data, matrix, on_host(offset, "offset"), out, options, axes, shape, batch_axes
         )
-    return _arguments(options, axes, shape, batch_axes).affine(data, matrix, offset, out)
+    return _arguments(options, axes, shape, batch_axes, False, antialias).affine(data, matrix, offset, out)
 
 
 @uncompiled

@@ -12,6 +12,7 @@
 #include "points/interior.hpp"
 #include "points/matrix.hpp"
 #include "points/texture_pass.hpp"
+#include "points/widened.hpp"
 
 namespace gridlerp::cpu {
 namespace {
@@ -101,8 +102,8 @@ struct Job {
   const PointPass& pass;
 
   Index taps = static_cast<Index>(std::pow(pass.basis.taps, pass.rank));
-  bool has_reader =
-      kernels.point_reader != nullptr && taps <= tuning::most_staged_taps && suits_readers(pass);
+  bool has_reader = !pass.is_widened && kernels.point_reader != nullptr &&
+                    taps <= tuning::most_staged_taps && suits_readers(pass);
   Index channels = interleaved_channels(pass);
 };
 
@@ -159,6 +160,12 @@ void write_point(const PointPass& pass, const Place& given, Range channels) {
   const Place place = place_of(pass.points, given);
   Index taps = 1;
   for (int axis = 0; axis < pass.rank; ++axis) taps *= pass.basis.taps;
+  if (pass.is_widened) {
+    for (int axis = 0; axis < pass.rank; ++axis)
+      taps = std::min(taps, Index{1} << 30) * static_cast<Index>(pass.positions.widths[axis]);
+    check_interrupt(32 + 8 * std::min(taps, Index{1} << 30) * channels.size());
+    return WidenedPoint(pass, place, 0).write(channels);
+  }
   for (Index channel = channels.begin; channel < channels.end; ++channel) {
     check_interrupt(32 + 4 * taps);
     pass.basis.method == Method::texture ? write_modelled(pass, place, channel)

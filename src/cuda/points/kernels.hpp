@@ -26,6 +26,7 @@ TileKernel slopes_kernel(int rank, int taps, bool in_double);
 TileKernel quads_kernel(int rank, int taps);
 TileKernel lanczos_kernel(int rank);
 
+void run_widened(const PointPass& pass, Stream stream);
 void run_general(const PointPass& pass, Stream stream);
 
 }  // namespace gridlerp::cuda

@@ -52,7 +52,8 @@ bool suits_loop(const PointPass& pass) {
   // A double cannot tell a 64-bit integer from its neighbours.
   const bool hides_marks = pass.moves_bits && pass.nodata.occurs && is_integer(pass.in_type) &&
                            size_of(pass.in_type) == 8;
-  return has_windows && !hides_marks && (pass.rank <= 3 || pass.basis.taps == 2) &&
+  return has_windows && !pass.is_widened && !hides_marks &&
+         (pass.rank <= 3 || pass.basis.taps == 2) &&
          pass.channels_an_item * pass.items.count < 1 << 30;
 }
 
@@ -236,7 +237,12 @@ constexpr Route<Job, bool> routes[] = {
        return job.launch(
            values_kernel(job.pass.rank, job.pass.basis.taps, job.pass.sums_in_double));
      }},
-    {"cuda/points/general", any_job,
+    {"cuda/points/widened", [](const Job& job) { return job.pass.is_widened; },
+     [](const Job& job) {
+       run_widened(job.pass, job.stream);
+       return true;
+     }},
+    {"cuda/points/general", [](const Job& job) { return !job.pass.is_widened; },
      [](const Job& job) {
        run_general(job.pass, job.stream);
        return true;

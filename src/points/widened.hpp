@@ -1,0 +1,236 @@
+// A point of an antialiased affine map, on either back end. Its sums are all in double.
+#pragma once
+
+#include "gridlerp/math/missing.hpp"
+#include "points/pass.hpp"
+
+namespace gridlerp {
+
+/// A kernel stretched by `width` along one axis, as terms that each read one sample.
+class WidenedWindow {
+ public:
+  struct Term {
+    /// Or `boundaries::fill_sample`.
+    Index sample;
+    double weight;
+    /// Whether it can vouch for a mean: it is the nearest, or the axis shrinks.
+    bool vouches;
+  };
+
+  GRIDLERP_HD void place(Method method, Parameters<double> how, const LatticeAxis& along,
+                         double position, double width) {
+    method_ = method;
+    how_ = how;
+    along_ = &along;
+    position_ = position;
+    width_ = width;
+    first_ =
+        static_cast<Index>(::floor(position)) + 1 - static_cast<Index>(::ceil(how.radius * width));
+    taps_ = 2 * static_cast<int>(::ceil(how.radius * width));
+    const bool is_inside = first_ >= 0 && first_ + taps_ <= along.length;
+    const bool has_sums =
+        along.boundary == Boundary::fill || along.boundary == Boundary::extrapolate;
+    terms_a_tap_ = is_inside || !has_sums ? 1 : most_terms;
+    double sum = 0;
+    GRIDLERP_NO_UNROLL
+    for (int tap = 0; tap < taps_; ++tap) {
+      const double weight = weigh(tap);
+      if (tap < kept) weights_[tap] = weight;
+      sum += weight;
+    }
+    scale_ = 1 / sum;
+  }
+
+  GRIDLERP_HD int terms() const { return taps_ * terms_a_tap_; }
+
+  GRIDLERP_HD Term term(int number) const {
+    const int tap = terms_a_tap_ == 1 ? number : number / most_terms;
+    const Index index = first_ + tap;
+    const double weight = (tap < kept ? weights_[tap] : weigh(tap)) * scale_;
+    const double lead = static_cast<double>(index) - position_;
+    Term own{index, weight, width_ > 1 || (lead > -0.5 && lead <= 0.5)};
+    if (terms_a_tap_ == 1 && index >= 0 && index < along_->length) return own;
+    // A sample outside is a sum of at most the two ends and one other.
+    double factor = 0;
+    boundaries::extend(index, along_->length, along_->boundary, [&](Index sample, double part) {
+      const int slot = sample == 0 ? 0 : (sample == along_->length - 1 ? 1 : 2);
+      if (terms_a_tap_ != 1 && slot != number % most_terms) return;
+      own.sample = sample;
+      factor += part;
+    });
+    own.weight *= factor;
+    return own;
+  }
+
+ private:
+  static constexpr int kept = 32;
+  static constexpr int most_terms = 3;
+
+  GRIDLERP_HD_COLD double weigh(int tap) const {
+    const double distance = ::fabs(static_cast<double>(first_ + tap) - position_) / width_;
+    double weight = 0;
+    bases::All::visit(method_, [&](auto record) { weight = decltype(record)::at(how_, distance); });
+    return weight;
+  }
+
+  Method method_;
+  Parameters<double> how_;
+  const LatticeAxis* along_;
+  double position_;
+  double width_;
+  Index first_;
+  int taps_;
+  int terms_a_tap_;
+  double scale_;
+  double weights_[kept];
+};
+
+class WidenedPoint {
+ public:
+  GRIDLERP_HD WidenedPoint(const PointPass& pass, const Place& place, Index item)
+      : pass_(pass), place_(place), item_(item) {
+    GRIDLERP_NO_UNROLL
+    for (int axis = 0; axis < pass.rank; ++axis) {
+      const LatticeAxis& along = pass.lattice.axes[axis];
+      double& position = positions_[axis] = pass.position(axis, place, item);
+      const auto last = static_cast<double>(along.length - 1);
+      has_value_ &= !boundaries::has_no_value(position, along.boundary);
+      if (along.boundary == Boundary::fill) {
+        is_fill_ |= boundaries::is_outside(position, along.length, false, along.slack);
+        position = ::fmin(::fmax(position, 0.0), last);
+      } else if (position < 0 || position > last) {
+        position = boundaries::bring_near(position, along.length, along.boundary);
+      }
+    }
+  }
+
+  /// It leaves an item that does not shrink to the plain pass.
+  GRIDLERP_HD void write(Range channels) {
+    bool is_plain = true;
+    for (int axis = 0; axis < pass_.rank; ++axis) is_plain &= map().widths[axis] == 1;
+    if (is_plain) return;
+    GRIDLERP_NO_UNROLL
+    for (Index channel = channels.begin; channel < channels.end; ++channel) {
+      char* const to = pass_.out + item_ * pass_.items.out_stride +
+                       pass_.channels.offsets(channel).out + pass_.out_offset(place_);
+      const Fill& fill = pass_.fill_of(channel);
+      if (has_value_ && is_fill_) {
+        store_fill(pass_.out_type, fill, to);
+        continue;
+      }
+      const char* const samples = static_cast<const char*>(pass_.lattice.values.samples) +
+                                  item_ * pass_.items.sample_stride +
+                                  pass_.sample_channels.offsets(channel).in;
+      double value = not_a_number();
+      if (has_value_ && !sum(samples, fill.value, value) &&
+          !take_mean(samples, fill.value, value)) {
+        store_fill(pass_.out_type, pass_.marker, to);
+        continue;
+      }
+      store_narrowed(pass_.out_type, value, fill, to);
+      pass_.nodata.keep_valid(to - (pass_.part_offset == 0 ? 0 : size_of(pass_.out_type)), value);
+    }
+  }
+
+ private:
+  /// A product of terms, one along each axis.
+  struct Tap {
+    Index offset = 0;
+    double weight = 1;
+    bool is_fill = false;
+    bool is_positive = true;
+    bool vouches = true;
+
+    GRIDLERP_HD Tap times(const WidenedWindow::Term& term, Index stride) const {
+      return {offset + term.sample * stride, weight * term.weight,
+              is_fill || term.sample == boundaries::fill_sample, is_positive && term.weight > 0,
+              vouches && term.vouches};
+    }
+  };
+
+  GRIDLERP_HD const PointMap& map() const {
+    return pass_.positions.maps == nullptr ? pass_.positions : pass_.positions.maps[item_];
+  }
+
+  GRIDLERP_HD_COLD void use(Method method) {
+    if (placed_ == method) return;
+    placed_ = method;
+    const Basis basis = basis_of(method, pass_.lattice.values.radius);
+    const int radius =
+        basis.is_prefiltered ? kernels::spline_radius(pass_.sums_in_double) : basis.taps / 2;
+    GRIDLERP_NO_UNROLL
+    for (int axis = 0; axis < pass_.rank; ++axis)
+      windows_[axis].place(method, {pass_.lattice.values.a, radius}, pass_.lattice.axes[axis],
+                           positions_[axis], map().widths[axis]);
+  }
+
+  /// Calls `add(tap, sample, is_missing)` for each that has a weight, until it returns false.
+  template <class Add>
+  GRIDLERP_HD bool for_each_tap(const char* samples, double fill, Add add) const {
+    const int last = pass_.rank - 1;
+    int numbers[max_point_rank] = {};
+    for (int axis = 0; axis >= 0;) {
+      Tap row;
+      GRIDLERP_NO_UNROLL
+      for (axis = 0; axis < last; ++axis)
+        row = row.times(windows_[axis].term(numbers[axis]), pass_.lattice.axes[axis].stride);
+      GRIDLERP_NO_UNROLL
+      for (int number = 0; number < windows_[last].terms() && row.weight != 0; ++number) {
+        const Tap tap = row.times(windows_[last].term(number), pass_.lattice.axes[last].stride);
+        if (tap.weight == 0) continue;
+        const char* const element = samples + tap.offset;
+        const bool is_missing =
+            tap.is_fill
+                ? pass_.nodata.fill_is_missing
+                : pass_.nodata.occurs && pass_.nodata.in_samples.is_at(element - pass_.part_offset,
+                                                                       pass_.samples_swapped);
+        if (!add(tap,
+                 tap.is_fill
+                     ? fill
+                     : load_widened<double>(pass_.sample_type, element, pass_.samples_swapped),
+                 is_missing))
+          return false;
+      }
+      for (axis = last - 1; axis >= 0 && ++numbers[axis] == windows_[axis].terms(); --axis)
+        numbers[axis] = 0;
+    }
+    return true;
+  }
+
+  /// Returns false if it reads a missing sample.
+  GRIDLERP_HD bool sum(const char* samples, double fill, double& value) {
+    use(pass_.basis.method);
+    sums::Total<double> total;
+    const bool is_whole =
+        for_each_tap(samples, fill, [&](const Tap& tap, double sample, bool is_missing) {
+          total.add(tap.weight * sample);
+          return !is_missing;
+        });
+    value = total.value();
+    return is_whole;
+  }
+
+  /// Of the valid samples under the widened triangle. Returns false if the result is missing.
+  GRIDLERP_HD_COLD bool take_mean(const char* samples, double fill, double& value) {
+    use(Method::linear);
+    ValidMean mean;
+    for_each_tap(samples, fill, [&](const Tap& tap, double sample, bool is_missing) {
+      is_missing ? mean.add_missing() : mean.add(tap.weight, sample, tap.is_positive, tap.vouches);
+      return true;
+    });
+    value = mean.value();
+    return mean.has_value;
+  }
+
+  const PointPass& pass_;
+  Place place_;
+  Index item_;
+  double positions_[max_point_rank];
+  bool has_value_ = true;
+  bool is_fill_ = false;
+  /// The method that the windows are for. No widened one picks.
+  Method placed_ = Method::nearest;
+  WidenedWindow windows_[max_point_rank];
+};
+
+}  // namespace gridlerp
