@@ -26,8 +26,8 @@ class Options(TypedDict, total=False):
 
     method: "linear" by default.
     boundary: how the samples go on past the ends; one name, or one for each addressed axis.
-    fill: the value outside, for "pad" and "fill". `sample`, `affine` and `perspective` also take one
-        for each channel of the last axis.
+    fill: the value outside, for "pad" and "fill". `sample`, `affine` and `perspective` also take
+        one for each channel of the last axis.
     nodata: the value that marks a missing sample; a NaN is then missing too.
     dtype: the result's type. Integers round half to even and saturate.
     a: for "cubic"; -0.5 by default, and -0.75 matches OpenCV and PyTorch.

@@ -218,7 +218,10 @@ IMAGES = np.zeros((4, 8, 9))
         (lambda: gl.perspective(IMAGES[0], [[1, 2, 3], [0.1, 0.2, 0.3], [0, 0, 1]]), "singular"),
         (lambda: gl.perspective(IMAGES[0], np.diag([1, np.inf, 1])), "matrix .* not finite"),
         (lambda: gl.perspective(IMAGES[0], np.eye(3)[:2]), "matrix has 3 columns"),
-        (lambda: gl.affine(IMAGES, [np.eye(2)] * 3 + [np.eye(2) * np.nan], batch_axes=0), "matrix 3"),
+        (
+            lambda: gl.affine(IMAGES, [np.eye(2)] * 3 + [np.eye(2) * np.nan], batch_axes=0),
+            "matrix 3",
+        ),
         (lambda: gl.affine(IMAGES, np.eye(2), fill=(1, 2)), "has 9 channels"),
         (lambda: gl.affine(IMAGES[0], np.eye(2), fill=[1] * 9), "put the channels last"),
     ],

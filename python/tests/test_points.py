@@ -235,3 +235,28 @@ def test_the_gradient_at_a_missing_node_is_missing(library, method):
     squares[15] = -9999
     grid = gl.Grid(library.give(squares), method=method, nodata=-9999)
     assert np.isnan(library.take(grid.gradient([[15.0]])).item())
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_a_diagonal_matrix_takes_the_axis_engine_with_the_same_bits(seed):
+    random = np.random.default_rng(seed)
+    rank = 1 + seed % 3
+    shape = random.integers(9, 30, rank)
+    dtype = random.choice(["float32", "float32", "uint8", "int16", "float16", "float64", "c8"])
+    data = random.uniform(0, 100, (*shape, (300, 70, 3)[rank - 1])).astype(dtype)
+    if seed % 5 == 0 and data.dtype.kind == "f":
+        data[random.random(data.shape) < 0.01] = np.nan
+    steps = random.choice([0.37, 0.5, 1, 1.6, -0.8], rank)
+    offsets = np.where(steps < 0, shape, 0) + random.choice([0, -3.3, 0.5], rank)
+    arguments = (steps, offsets, np.ceil(1.2 * shape / abs(steps)).astype(int))
+    options = {
+        "method": str(random.choice(["linear", "linear", "cubic", "spline", "lanczos"])),
+        "boundary": str(random.choice(["fill", "clamp", "mirror", "symmetric", "periodic", "pad"])),
+        "fill": (None, 7)[seed % 2],
+        "dtype": (None, dtype)[seed // 2 % 2],
+    }
+    with gl.routes() as taken:
+        got = gl.affine(data, *arguments, **options)
+    with gl.routes(avoid=["cpu/points/diagonal"]):
+        np.testing.assert_array_equal(got, gl.affine(data, *arguments, **options), strict=True)
+    assert "cpu/points/diagonal" in taken or rank == 3 or options["method"] == "lanczos"

@@ -74,6 +74,10 @@ struct Field {
             bool slopes = false, bool is_relative = false) const;
   /// They are on the output's device, unless there is one and it is on the host.
   void read(const Matrices& matrices, const View& out, Stream stream) const;
+
+ private:
+  /// Returns false unless the axis engine suits it.
+  bool read_diagonal(const Matrices& matrices, const View& out) const;
 };
 
 /// Calls `read` once a field of the caller's own samples has all it needs, and is not under `out`.

@@ -73,17 +73,6 @@ inline double outside_value(const PointPass& pass) {
   return load_widened<double>(pass.out_type, reinterpret_cast<const char*>(&pass.fill.bits), false);
 }
 
-/// What a point in a void gives, if a sum can stand for that.
-inline std::optional<double> void_value(const PointPass& pass) {
-  const auto is_wide = [](DType dtype) { return is_integer(dtype) && size_of(dtype) == 8; };
-  if (!pass.nodata.occurs || pass.basis.is_prefiltered || is_wide(pass.in_type) ||
-      is_wide(pass.out_type))
-    return std::nullopt;
-  if (pass.has_slopes()) return NAN;
-  return load_widened<double>(pass.out_type, reinterpret_cast<const char*>(&pass.marker.bits),
-                              false);
-}
-
 /// How a point is to be made. One axis can force the later ways on the others.
 enum class Way { interior, fill, general };
 

@@ -30,21 +30,6 @@ PointPass PointPass::item(Index number) const {
   return one;
 }
 
-PointPass PointPass::with_one_fill(int channel) const {
-  PointPass one = *this;
-  Dim& summed = one.channels.dim[channels.count - 1];
-  Dim& samples = one.sample_channels.dim[channels.count - 1];
-  one.advance({1, summed.in_stride, samples.in_stride, summed.out_stride}, channel);
-  for (Dim* const last : {&summed, &samples})
-    *last = {last->extent / fill_count, last->in_stride * fill_count,
-             last->out_stride * fill_count};
-  one.channels_an_item /= fill_count;
-  one.fill_count = 0;
-  one.fill = fills[channel];
-  one.lattice.values.fill = one.fill.value;
-  return one;
-}
-
 bool PointPass::has_indices() const {
   for (int axis = 0; axis < rank; ++axis) {
     if (lattice.axes[axis].scale != 0) return false;

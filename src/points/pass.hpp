@@ -69,8 +69,6 @@ struct PointPass : Operands {
   void follow(const PointMap& map);
   /// The pass for one item, whose matrix has to be on the host.
   PointPass item(Index number) const;
-  /// The pass for one of `fill_count` channels.
-  PointPass with_one_fill(int channel) const;
 
   GRIDLERP_HD Index out_offset(const Place& place) const {
     return place[0] * out_strides[0] + place[1] * out_strides[1] + place[2] * out_strides[2];
@@ -88,8 +86,6 @@ struct PointPass : Operands {
   bool suits_fitted_lanczos() const;
   /// Whether a sum of the samples as they are could take in a missing one without becoming NaN.
   bool hides_missing() const;
-  /// Whether that is so, or a sum could come out as a mark.
-  bool needs_checks() const { return hides_missing() || nodata.can_collide; }
 
  private:
   /// Whether each axis holds a window and suits an `InteriorAxis`.

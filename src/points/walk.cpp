@@ -162,6 +162,7 @@ void Field::read(const Matrices& matrices, const View& out, Stream stream) const
   if (std::ranges::any_of(
           numbers, [&](const ConstView& own) { return own.data != nullptr && overlap(own, out); }))
     return read(matrices.copied(stream), out, stream);
+  if (read_diagonal(matrices, out)) return;
   const Shape sizes = matrices.shape();
   Axes points = axes_of({}, sizes, 0);
   for (int axis = 0; axis < sizes.rank(); ++axis)

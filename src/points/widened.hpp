@@ -1,6 +1,8 @@
 // A point of an antialiased affine map, on either back end. Its sums are all in double.
 #pragma once
 
+#include <algorithm>
+
 #include "gridlerp/math/missing.hpp"
 #include "points/pass.hpp"
 
@@ -17,59 +19,93 @@ class WidenedWindow {
     bool vouches;
   };
 
+  /// `rounding` is how far that alone may have moved the position.
   GRIDLERP_HD void place(Method method, Parameters<double> how, const LatticeAxis& along,
-                         double position, double width) {
+                         double position, double width, double rounding) {
     method_ = method;
     how_ = how;
     along_ = &along;
     position_ = position;
     width_ = width;
-    first_ =
-        static_cast<Index>(::floor(position)) + 1 - static_cast<Index>(::ceil(how.radius * width));
+    rounding_ = 2 * rounding / width;
     taps_ = 2 * static_cast<int>(::ceil(how.radius * width));
-    const bool is_inside = first_ >= 0 && first_ + taps_ <= along.length;
-    const bool has_sums =
-        along.boundary == Boundary::fill || along.boundary == Boundary::extrapolate;
-    terms_a_tap_ = is_inside || !has_sums ? 1 : most_terms;
+    first_ = static_cast<Index>(::floor(position)) + 1 - taps_ / 2;
     double sum = 0;
     GRIDLERP_NO_UNROLL
     for (int tap = 0; tap < taps_; ++tap) {
-      const double weight = weigh(tap);
+      const double weight = weigh(first_ + tap);
       if (tap < kept) weights_[tap] = weight;
       sum += weight;
     }
     scale_ = 1 / sum;
+    samples_ = {first_, first_ + taps_};
+    folds_ = (along.boundary == Boundary::fill || along.boundary == Boundary::extrapolate) &&
+             (samples_.begin < 0 || samples_.end > along.length);
+    if (folds_) fold();
   }
 
-  GRIDLERP_HD int terms() const { return taps_ * terms_a_tap_; }
+  GRIDLERP_HD int terms() const { return static_cast<int>(samples_.end - samples_.begin); }
 
   GRIDLERP_HD Term term(int number) const {
-    const int tap = terms_a_tap_ == 1 ? number : number / most_terms;
-    const Index index = first_ + tap;
-    const double weight = (tap < kept ? weights_[tap] : weigh(tap)) * scale_;
-    const double lead = static_cast<double>(index) - position_;
-    Term own{index, weight, width_ > 1 || (lead > -0.5 && lead <= 0.5)};
-    if (terms_a_tap_ == 1 && index >= 0 && index < along_->length) return own;
-    // A sample outside is a sum of at most the two ends and one other.
-    double factor = 0;
-    boundaries::extend(index, along_->length, along_->boundary, [&](Index sample, double part) {
-      const int slot = sample == 0 ? 0 : (sample == along_->length - 1 ? 1 : 2);
-      if (terms_a_tap_ != 1 && slot != number % most_terms) return;
-      own.sample = sample;
-      factor += part;
-    });
-    own.weight *= factor;
+    const Index index = samples_.begin + number;
+    const Index last = along_->length - 1;
+    const double near =
+        folds_ ? ::fmin(::fmax(position_, 0.0), static_cast<double>(last)) : position_;
+    const double lead = static_cast<double>(index) - near;
+    Term own{index, (folds_ ? folded(index) : weight_at(index)) * scale_,
+             width_ > 1 || (lead > -0.5 && lead <= 0.5)};
+    if (index < 0 || index > last)
+      boundaries::extend(index, last + 1, along_->boundary,
+                         [&](Index sample, double /*factor*/) { own.sample = sample; });
     return own;
   }
 
  private:
   static constexpr int kept = 32;
-  static constexpr int most_terms = 3;
 
-  GRIDLERP_HD_COLD double weigh(int tap) const {
-    const double distance = ::fabs(static_cast<double>(first_ + tap) - position_) / width_;
+  GRIDLERP_HD_COLD double weigh(Index index) const {
+    // A tap that only rounding has moved off a zero of the kernel would spread a NaN.
+    const double distance =
+        PointMap::snapped(::fabs(static_cast<double>(index) - position_) / width_, rounding_);
     double weight = 0;
     bases::All::visit(method_, [&](auto record) { weight = decltype(record)::at(how_, distance); });
+    return weight;
+  }
+
+  GRIDLERP_HD double weight_at(Index index) const {
+    const Index tap = index - first_;
+    if (tap < 0 || tap >= taps_) return 0;
+    return tap < kept ? weights_[tap] : weigh(index);
+  }
+
+  /// Among `ends_`, or -1.
+  GRIDLERP_HD int slot_of(Index sample) const {
+    const Index back = along_->length - 1 - sample;
+    return static_cast<int>(sample < 2 ? sample : (back < 2 ? 2 + back : -1));
+  }
+
+  /// For the boundaries whose samples outside are sums, so that each real one has one weight.
+  GRIDLERP_HD_COLD void fold() {
+    const Index length = along_->length;
+    for (double& end : ends_) end = 0;
+    GRIDLERP_NO_UNROLL
+    for (Index index = first_; index < first_ + taps_; ++index) {
+      boundaries::extend(index, length, along_->boundary, [&](Index sample, double factor) {
+        if (slot_of(sample) >= 0) ends_[slot_of(sample)] += factor * weight_at(index);
+      });
+    }
+    samples_ = {std::max<Index>(std::min(first_ - 1, length - 2), 0),
+                std::min(std::max<Index>(first_ + taps_ + 1, 2), length)};
+  }
+
+  GRIDLERP_HD_COLD double folded(Index sample) const {
+    if (slot_of(sample) >= 0) return ends_[slot_of(sample)];
+    if (along_->boundary == Boundary::extrapolate) return weight_at(sample);
+    // Turned about each end in turn, it comes back with the other sign.
+    const Index cycle = 2 * (along_->length - 1);
+    double weight = 0;
+    for (Index turn = (first_ / cycle - 1) * cycle; turn - sample < first_ + taps_; turn += cycle)
+      weight += weight_at(turn + sample) - weight_at(turn - sample);
     return weight;
   }
 
@@ -78,11 +114,16 @@ class WidenedWindow {
   const LatticeAxis* along_;
   double position_;
   double width_;
+  double rounding_;
   Index first_;
   int taps_;
-  int terms_a_tap_;
+  /// Those of its terms.
+  Range samples_;
+  bool folds_;
   double scale_;
   double weights_[kept];
+  /// If it `folds_`: the weights of the two samples at each end.
+  double ends_[4];
 };
 
 class WidenedPoint {
@@ -161,7 +202,7 @@ class WidenedPoint {
     GRIDLERP_NO_UNROLL
     for (int axis = 0; axis < pass_.rank; ++axis)
       windows_[axis].place(method, {pass_.lattice.values.a, radius}, pass_.lattice.axes[axis],
-                           positions_[axis], map().widths[axis]);
+                           positions_[axis], map().widths[axis], map().rounding[axis]);
   }
 
   /// Calls `add(tap, sample, is_missing)` for each that has a weight, until it returns false.

@@ -74,10 +74,10 @@ def sample(
     """Reads `data` at points, where sample i sits at i.
 
     `coordinates` has a row for each of `axes`, by default the first ones outside the batch, and any
-    shape after that. A list of rows broadcasts. The other axes are carried along. `batch_axes` pair,
-    in order, with the axes of the coordinates that follow their rows. `relative` adds each point's
-    own index to its coordinates, and so warps by a field of displacements. Points outside get the
-    fill value unless another boundary is named. See `Options` for the keyword arguments.
+    shape after that. A list of rows broadcasts. The other axes are carried along. `batch_axes`
+    pair, in order, with the axes of the coordinates that follow their rows. `relative` adds each
+    point's own index to its coordinates, and so warps by a field of displacements. Points outside
+    get the fill value unless another boundary is named. See `Options` for the keyword arguments.
 
     >>> sample([[0.0, 1], [10, 11]], [[0.5, 1, 2], [0.25, 1, 0]])
     array([ 5.25, 11.  ,   nan])
@@ -136,9 +136,20 @@ def affine(
     """
     if is_lazy(data):
         return _warp_lazily(
-            data, matrix, on_host(offset, "offset"), out, options, axes, shape, batch_axes
+            data,
+            matrix,
+            on_host(offset, "offset"),
+            out,
+            options,
+            axes,
+            shape,
+            batch_axes,
+            False,
+            antialias,
         )
-    return _arguments(options, axes, shape, batch_axes, False, antialias).affine(data, matrix, offset, out)
+    return _arguments(options, axes, shape, batch_axes, False, antialias).affine(
+        data, matrix, offset, out
+    )
 
 
 @uncompiled

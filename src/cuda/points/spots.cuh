@@ -48,7 +48,8 @@ class SpotFinder {
   __device__ __forceinline__ void find() {
     const Positions& from = pass_.positions;
     if (plan_.has_plain_rows) {
-      if constexpr (sizeof(Work) == 4 && Rank <= 3) read_plain_rows();
+      if constexpr (Rank <= 3)
+        from.rows[0].dtype == DType::float32 ? read_plain_rows<float>() : read_plain_rows<double>();
     } else if (from.has_rows()) {
       read_rows();
     } else if (from.maps == nullptr) {
@@ -115,23 +116,29 @@ class SpotFinder {
            own_.item * pass_.items.row_strides[axis];
   }
 
+  template <class Stored>
   __device__ __forceinline__ void read_plain_rows() {
     Index start = start_of(0);
     const Index step = step_of(pass_.positions.rows[0]);
 #pragma unroll 1
     for (int first = 0; first < own_.count; first += batch, start += batch * step) {
-      float positions[batch * Rank];
+      Stored positions[batch * Rank];
 #pragma unroll
       for (int at = 0; at < batch * Rank; ++at) {
         const char* const element = plan_.rows[at % Rank] + (start + at / Rank * step);
         positions[at] =
-            first + at / Rank < own_.count ? __ldcs(reinterpret_cast<const float*>(element)) : 0;
+            first + at / Rank < own_.count ? __ldcs(reinterpret_cast<const Stored*>(element)) : 0;
       }
 #pragma unroll
       for (int at = 0; at < batch * Rank; ++at) {
-        const Split<float> split = points::split<float>(positions[at], false);
-        if (first + at / Rank < own_.count)
-          spot(at % Rank, first + at / Rank) = {split.index, split.fraction};
+        Spot<Work> found;
+        if constexpr (sizeof(Stored) + sizeof(Work) == 8) {
+          const Split<float> split = points::split<float>(positions[at], false);
+          found = {split.index, split.fraction};
+        } else {
+          found = Spot<Work>::at(positions[at]);
+        }
+        if (first + at / Rank < own_.count) spot(at % Rank, first + at / Rank) = found;
       }
     }
   }

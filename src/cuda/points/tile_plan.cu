@@ -14,9 +14,11 @@ int spot_bytes(const PointPass& pass) {
 
 void share_channels(const PointPass& pass, bool in_quads, TilePlan& plan) {
   int lanes = interleaved_axis(pass);
-  // The few bytes of a lone pixel are quicker to read in turn than to place a window for each.
+  // The few bytes of a lone pixel are quicker to read in turn than to place a window for each,
+  // and more of them in an image, whose points lie close together.
   if (lanes >= 0 && !in_quads && pass.channels.count == 1 &&
-      pass.channels.dim[0].extent * size_of(pass.in_type) <= tuned::lone_pixel_bytes)
+      pass.channels.dim[0].extent * size_of(pass.in_type) <=
+          tuned::lone_pixel_bytes * (pass.points[1] > 1 ? 3 : 1))
     lanes = -1;
   Dim* const roles[] = {&plan.planes, &plan.channels, &plan.lanes};
   plan.planes = plan.channels = {};
@@ -146,9 +148,13 @@ TilePlan::TilePlan(const PointPass& pass, bool in_quads, const Hardware& gpu) : 
     if (pass.cell_layout != nullptr)
       cell_strides[axis] = static_cast<int>(cell_stride(pass.lattice.axes, pass.rank, axis));
   }
-  has_plain_rows = pass.has_plain_floats() && !pass.sums_in_double && pass.rank <= 3 &&
-                   std::count(pass.items.row_strides, pass.items.row_strides + pass.rank,
-                              pass.items.row_strides[0]) == pass.rank;
+  has_plain_rows = has_float_rows && pass.rank <= 3 && pass.has_indices() &&
+                   pass.positions.kind == Positions::Kind::stored;
+  for (int axis = 1; axis < pass.rank; ++axis) {
+    const CoordinateRow* const all = pass.positions.rows;
+    has_plain_rows &= all[axis].dtype == all[0].dtype && all[axis].strides == all[0].strides &&
+                      pass.items.row_strides[axis] == pass.items.row_strides[0];
+  }
   const DType work = work_dtype(pass.in_type, pass.sums_in_double);
   const bool is_lone = lanes.extent * group * channels_a_block == 1 && pass.out_type == work;
   is_packed = is_lone && pass.in_type == work && axes[pass.rank - 1].stride == size_of(work);

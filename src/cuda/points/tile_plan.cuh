@@ -43,7 +43,7 @@ struct TilePlan : Sharing {
   /// For stored coordinates, at the origin.
   const char* rows[max_point_rank] = {};
   bool has_float_rows = false;
-  /// Whether they are also float32 indices, and sums are in float.
+  /// Whether they are also indices, of one type and laid out alike.
   bool has_plain_rows = false;
 
   /// All of them, those of this launch, and 2^`lane_bits` over their number.
