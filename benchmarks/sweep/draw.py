@@ -21,6 +21,10 @@ def _choices(operation: str) -> dict[str, list[Any]]:
     }
     if operation in ("grid", "gradient"):
         choices["placed"] = ["extent", "nodes"]
+    if operation in ("sample", "affine", "perspective"):
+        choices["own"] = [True]
+    if operation == "sample":
+        choices["relative"] = [True]
     return choices
 
 
@@ -69,9 +73,8 @@ def _draw_lines(random: Random, operation: str, values: int) -> tuple[Job, Job, 
 
 def draw(random: Random, values: int) -> tuple[Job, Job, str]:
     """A job, its twin, and the name of the thing in which they differ."""
-    operation = random.choice(
-        ["resize", "resize", "resample", "sample", "affine", "grid", "gradient", *ALONG_LINES]
-    )
+    at_points = ["sample", "affine", "perspective", "grid", "gradient"]
+    operation = random.choice(["resize", "resize", "resample", *at_points, *ALONG_LINES])
     if operation in ALONG_LINES:
         return _draw_lines(random, operation, values)
     rank = 1 if operation == "resample" else random.choice([2, 2, 3])
@@ -95,7 +98,10 @@ def draw(random: Random, values: int) -> tuple[Job, Job, str]:
         job = replace(job, boundary="clamp")
     if job.operation == "gradient" and job.method == "nearest":
         job = replace(job, method="linear")
+    if job.own and job.batch == 1:
+        job = replace(job, batch=16)
     aspects = [random.uniform(0.6, 1.6) for _ in range(rank)]
     values = round(values * random.uniform(0.5, 1))
     twin = replace(job, **{changed: easy})
+    twin = replace(twin, own=twin.own and twin.batch > 1)
     return _sized(job, values, aspects), _sized(twin, values, aspects), changed

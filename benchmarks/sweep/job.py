@@ -17,7 +17,7 @@ ALONG_LINES = ("maps", "interp", "rebin")
 @dataclass(frozen=True)
 class Job:
     operation: str
-    """resize, resample, sample, affine, grid, gradient, or one of `ALONG_LINES`."""
+    """resize, resample, sample, affine, perspective, grid, gradient, or one of `ALONG_LINES`."""
     shape: tuple[int, ...]
     """Of the addressed axes."""
     method: str = "linear"
@@ -38,6 +38,9 @@ class Job:
     coordinates: str = "float32"
     shared: str = ""
     """What all lines have in common: their nodes, their points, or both."""
+    own: bool = False
+    """Whether each item of the batch has its own points or matrix."""
+    relative: bool = False
 
     def __str__(self) -> str:
         unusual = [
@@ -94,6 +97,16 @@ def _turn(shape: tuple[int, ...]) -> tuple[Any, Any]:
     return matrix, centre - matrix @ centre
 
 
+def _homography(job: Job) -> Any:
+    """A turn, which for `perspective` is also tilted."""
+    rank = len(job.shape)
+    matrix = np.eye(rank + 1)
+    matrix[:rank, :rank], matrix[:rank, rank] = _turn(job.shape)
+    if job.operation == "perspective":
+        matrix[rank, :rank] = 0.1 / np.array(job.shape)
+    return matrix
+
+
 def _rising(job: Job, xp: Any, count: int, end: float, is_shared: bool, margin: float = 0) -> Any:
     """From 0 to `end`, and bent a little differently in each line."""
     lines = 1 if is_shared else job.batch
@@ -131,6 +144,7 @@ def prepare(job: Job, xp: Any) -> Call:
     options["nodata"] = 0 if job.missing else None
     options["dtype"] = None if job.operation == "gradient" else job.dtype
     sizes = [max(round(size * job.scale), 1) for size in job.shape]
+    batch_axes = 0 if job.own else None
     run: Callable[..., Any]
     if job.operation == "resize":
         run = partial(gl.Resizer(data.shape, sizes, axes, **options), data)
@@ -143,12 +157,20 @@ def prepare(job: Job, xp: Any) -> Call:
         function, own = _along_lines(job, xp, sizes[0], options)
         read = sum(one.nbytes for one in own)
         run = partial(function, data, *own, axes[0], **options)
-    elif job.operation == "affine":
-        run = partial(gl.affine, data, *_turn(job.shape), axes=axes, **options)
+    elif job.operation in ("affine", "perspective"):
+        matrix = _homography(job)
+        if job.own:
+            matrix = xp.asarray(np.stack([matrix] * job.batch))
+        function = gl.affine if job.operation == "affine" else gl.perspective
+        run = partial(function, data, matrix, axes=axes, batch_axes=batch_axes, **options)
     else:
         coordinates = _coordinates(job, xp)
+        if job.relative:
+            coordinates -= xp.indices(job.shape, xp.float32)
+        if job.own:
+            coordinates = xp.stack([coordinates] * job.batch, 1)
         read = coordinates.nbytes
-        run = partial(gl.sample, data, coordinates, axes, **options)
+        run = partial(gl.sample, data, coordinates, axes, batch_axes, job.relative, **options)
         if job.operation != "sample":
             if job.placed == "extent":
                 options["extent"] = [(-0.5, size - 0.5) for size in job.shape]

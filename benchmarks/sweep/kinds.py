@@ -22,6 +22,16 @@ def kinds(part: int) -> list[Job]:
         Job("affine", _FRAME, "cubic", "uint8", frames, 3, boundary="pad"),
         Job("sample", _FRAME, batch=frames, channels=3),
         *(
+            Job(name, _FRAME, dtype="uint8", batch=frames, channels=3, own=own)
+            for name in ("affine", "perspective")
+            for own in (False, True)
+        ),
+        *(
+            Job(name, (224, 224), batch=512 // part, own=own)
+            for name in ("sample", "affine")
+            for own in (False, True)
+        ),
+        *(
             Job("affine", cube, boundary=name)
             for name in ("fill", "clamp", "pad", "periodic", "mirror")
         ),

@@ -115,6 +115,7 @@ def axes_of(axes: Axes, name: str = "axes") -> list[int]:
 
 def channel_fills(fill: Any) -> list[complex]:
     """Empty unless there is one for each channel."""
+    check_plain(fill, "fill")
     if not isinstance(fill, (list, tuple)) and getattr(fill, "ndim", 0) == 0:
         return []
     fills = [_number(item, "a value in fill") for item in _one_or_more(fill, "fill")]

@@ -259,4 +259,5 @@ def test_a_diagonal_matrix_takes_the_axis_engine_with_the_same_bits(seed):
         got = gl.affine(data, *arguments, **options)
     with gl.routes(avoid=["cpu/points/diagonal"]):
         np.testing.assert_array_equal(got, gl.affine(data, *arguments, **options), strict=True)
-    assert "cpu/points/diagonal" in taken or rank == 3 or options["method"] == "lanczos"
+    may_decline = rank == 3 or (options["boundary"] == "pad" and options["fill"] == 7)
+    assert "cpu/points/diagonal" in taken or may_decline

@@ -108,14 +108,14 @@ struct Grid::State {
     check_output_dtype(data.dtype(), out.dtype, slopes ? Options{} : field.options);
     if (out.shape.elements() == 0) return;
     const Field& ready = on(out.device, out.dtype).field;
-    if (!slopes) return ready.read(rows_of(coordinates), out, stream);
+    const ConstView points =
+        overlap(coordinates, out) ? scratch_copy(coordinates, stream) : coordinates;
+    if (!slopes) return ready.read(rows_of(points), out, stream);
     Field sloped = ready;
     if (!sloped.options.fill) sloped.options.fill = fill;
     if (!sloped.options.nodata || out.shape[0] == field.rank())
-      return sloped.read(rows_of(coordinates), out, stream, true);
+      return sloped.read(rows_of(points), out, stream, true);
     // A value has to be kept off the mark, and a slope must not be.
-    const ConstView points =
-        overlap(coordinates, out) ? scratch_copy(coordinates, stream) : coordinates;
     View values = out;
     values.shape = points_of(out.shape);
     values.strides = points_of(out.strides);

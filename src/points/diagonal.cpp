@@ -66,6 +66,11 @@ bool Field::read_diagonal(const Matrices& matrices, const View& out) const {
       !fills.empty() || !sweeps_its_axes(*this, matrices.first()) || RouteLogs::avoid(route))
     return false;
   PointPass pass = describe(out, rank()).pass[0];
+  // The axis engine rounds the fill value's term before it adds it.
+  const ComplexFill fill = resolve_fill(options, out.dtype);
+  if (std::ranges::count(options.boundary, Boundary::pad) != 0 &&
+      (fill.real.bits | fill.imaginary.bits) != 0)
+    return false;
   pass.follow(matrices.first().map(nullptr, pass.sums_in_double));
   std::vector<Filter> filters;
   Roughness roughness;

@@ -118,7 +118,8 @@ TEST_F(ResizeCuda, APlaneIsOneKernelWithNoScratchMemory) {
         // Sums in double have no kernel that goes along x first with more than four taps.
         const bool may_take_two_passes = dtype == DType::float64 && method != Method::nearest &&
                                          (method != Method::cubic || shape[0] < 200);
-        EXPECT_TRUE(nodes == 1 || may_take_two_passes)
+        // A spline's wide windows over channels are faster in two.
+        EXPECT_TRUE(nodes == 1 || may_take_two_passes || method == Method::spline)
             << name_of(method) << " " << name_of(dtype) << " " << to_string(shape);
         EXPECT_TRUE(same_bits(out, plan(data)));
       }

@@ -116,7 +116,7 @@ class Grid:
     node repeats the first: one number, or one or None for each axis. An axis may be in datetime64
     or timedelta64; its gradient is then for each unit of its nodes.
 
-    A linear float32 grid of 2 or 3 axes may keep a second layout for scattered reads, of
+    A linear float32 grid of several axes may keep a second layout for scattered reads, of
     four times the data's size, if that is within `max_extra_bytes` (4 GiB by default).
 
     A grid is immutable, can be pickled, and may be called from many threads. See `Options` for
