@@ -260,7 +260,8 @@ struct Resizer::State {
       if (number == innermost_) return table;
       return align_blocks(std::move(table));
     };
-    Filter filter = make_filter(options, boundary_of(number), from[number], in_double, along.stretched, make);
+    Filter filter =
+        make_filter(options, boundary_of(number), from[number], in_double, along.stretched, make);
     filter.fuses_with_next = std::ranges::any_of(steps, [&](const Step& step) {
       return step.numbers.size() == 2 && step.numbers[0] == number;
     });

@@ -158,7 +158,8 @@ std::vector<Spread> spreads_of(std::vector<Side> rows, Index words) {
 }  // namespace
 
 RepairPass::RepairPass(const ConstView& in, const View& out, std::span<const Filter> filters,
-                       std::span<const int> axes, const ComplexFill& fill, const Nodata& nodata, double min_valid)
+                       std::span<const int> axes, const ComplexFill& fill, const Nodata& nodata,
+                       double min_valid)
     : device(in.device) {
   view.in = static_cast<const char*>(in.data);
   view.out = static_cast<char*>(out.data);

@@ -35,7 +35,8 @@ GRIDLERP_HD Work sum_of_ones(std::span<const Work> weights, bool blocked,
   };
   if (!blocked) return sum_from(0, count);
   for (int begin = 0; begin < count; begin += sums::block_taps)
-    before.add(sum_from(begin, count - begin < sums::block_taps ? count : begin + sums::block_taps));
+    before.add(
+        sum_from(begin, count - begin < sums::block_taps ? count : begin + sums::block_taps));
   return before.value();
 }
 

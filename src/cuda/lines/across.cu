@@ -152,8 +152,9 @@ __global__ void __launch_bounds__(threads, 5)
   visit_served_by<float>(pass.out_type, [&]<class Out>(Out /*out*/) {
 #pragma unroll
     for (int line = 0; line < lines; ++line) {
-      store_each<Out>(pass.fill, own.sums[line], first_line + line * warp < groups.lines ? count : 0,
-                      to[line], pass.out_stride);
+      store_each<Out>(pass.fill, own.sums[line],
+                      first_line + line * warp < groups.lines ? count : 0, to[line],
+                      pass.out_stride);
     }
   });
 }
@@ -169,9 +170,9 @@ Launch::Run plan_across(const LineJob& job) {
   // Too few to fill the card are better split along their windows.
   if (table.long_windows.blocks != 0 && warps < tuning::fewest_blocks * job.gpu.multiprocessors)
     return {};
-  return launcher(table.view.blocked ? listed<across_kernel<true>>() : listed<across_kernel<false>>(),
-                  folded_grid(1, divide_up(warps, threads / warp)), threads, 0, job.pass, table.view,
-                  groups);
+  return launcher(
+      table.view.blocked ? listed<across_kernel<true>>() : listed<across_kernel<false>>(),
+      folded_grid(1, divide_up(warps, threads / warp)), threads, 0, job.pass, table.view, groups);
 }
 
 }  // namespace gridlerp::cuda

@@ -136,7 +136,8 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots))
     fill_terms[k] = table.fill_term(group * outputs + min(k, count - 1), pass.fill);
 #pragma unroll
     for (int slot = 0; slot < Slots; ++slot) {
-      weights[k][slot] = group_weights[(k * Slots + slot) * groups + group] * (AreCounts ? subnormal::weight_scale : 1);
+      weights[k][slot] = group_weights[(k * Slots + slot) * groups + group] *
+                         (AreCounts ? subnormal::weight_scale : 1);
     }
   }
   const bool writes_floats =
@@ -165,7 +166,8 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots))
 
     // Lines of counts all start at one place in a chunk.
     const int pitch = AreCounts ? share.pitch : tile.samples * static_cast<int>(sizeof(float));
-    const char* bytes = (AreCounts ? buffer_of(round) + lines[0].start : widened) + window + line * pitch;
+    const char* bytes =
+        (AreCounts ? buffer_of(round) + lines[0].start : widened) + window + line * pitch;
     const auto samples = [&] { return reinterpret_cast<const Staged*>(bytes); };
     float sums[outputs];
     if (writes_floats && !guarded) {
@@ -199,7 +201,8 @@ auto kernel_with(int slots) {
 auto many_taps_kernel_for(DType dtype, int slots, bool are_counts) {
   auto kernel = kernel_with<std::uint16_t, true>(slots);
   if (!are_counts)
-    visit_served_by<float>(dtype, [&](auto in) { kernel = kernel_with<decltype(in), false>(slots); });
+    visit_served_by<float>(dtype,
+                           [&](auto in) { kernel = kernel_with<decltype(in), false>(slots); });
   return kernel;
 }
 

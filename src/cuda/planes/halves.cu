@@ -34,8 +34,8 @@ __global__ void __launch_bounds__(threads)
   Load loaded[2 * rows][2 * words / load_words];
 #pragma unroll
   for (int k = 0; k < 2 * rows; ++k) {
-    const auto* const from =
-        reinterpret_cast<const Load*>(in + min(2 * row + k, 2 * band.rows - 1) * pass.in_row_stride);
+    const auto* const from = reinterpret_cast<const Load*>(
+        in + min(2 * row + k, 2 * band.rows - 1) * pass.in_row_stride);
 #pragma unroll
     for (int part = 0; part < 2 * words / load_words; ++part) loaded[k][part] = from[part];
   }

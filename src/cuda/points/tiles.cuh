@@ -40,22 +40,7 @@ class Tile {
   /// With the whole block.
   template <int Taps, bool IsLanczos>
   __device__ __forceinline__ void make_all() {
-    constexpr bool may_have_cells = sizeof(Work) == 4 && Rank > 1 && Taps == 2 && Group == 1;
-    // The rest gain too little for the time that they take to compile.
-    constexpr bool may_be_packed =
-        Group == 1 && Rank <= 3 && Taps <= (Rank == 1 ? 4 : 8) && !(HasSlopes && sizeof(Work) == 8);
-    if (may_pick<Taps> && plan_.picks) {
-      if constexpr (may_pick<Taps>) make_interior<Taps, IsLanczos, Layout::any, true>();
-    } else if (may_have_cells && plan_.has_cells &&
-               (Rank > 3 || is_scattered(spots(min(threadIdx.x, plan_.tile_points - 1))->index))) {
-      if constexpr (may_have_cells) make_interior<Taps, IsLanczos, Layout::cells>();
-    } else if (may_be_packed && plan_.is_packed) {
-      if constexpr (may_be_packed) make_interior<Taps, IsLanczos, Layout::packed>();
-    } else if (may_pick<Taps> && Rank <= 3 && plan_.has_plain_turns) {
-      if constexpr (may_pick<Taps> && Rank <= 3) make_interior<Taps, IsLanczos, Layout::plain>();
-    } else {
-      make_interior<Taps, IsLanczos, Layout::any>();
-    }
+    choose_interior<Taps, IsLanczos>();
     __syncthreads();
     for_each_leftover([&](Leftover& left) {
       if (left.unmade != 0) left = make_anywhere<Taps, IsLanczos>(left);
@@ -131,6 +116,27 @@ class Tile {
                                             int turn) const {
     return own.plane * plan_.numbers[0] + (own.channel + turn) * plan_.numbers[1] +
            (plan_.first_lane + element.lane) * Group * plan_.numbers[2];
+  }
+
+  template <int Taps, bool IsLanczos>
+  __device__ __forceinline__ void choose_interior() const {
+    if constexpr (may_pick<Taps>) {
+      if (plan_.picks) return make_interior<Taps, IsLanczos, Layout::any, true>();
+    }
+    if constexpr (sizeof(Work) == 4 && Rank > 1 && Taps == 2 && Group == 1) {
+      if (plan_.has_cells &&
+          (Rank > 3 || is_scattered(spots(min(threadIdx.x, plan_.tile_points - 1))->index)))
+        return make_interior<Taps, IsLanczos, Layout::cells>();
+    }
+    // The rest gain too little for the time that they take to compile.
+    if constexpr (Group == 1 && Rank <= 3 && Taps <= (Rank == 1 ? 4 : 8) &&
+                  !(HasSlopes && sizeof(Work) == 8)) {
+      if (plan_.is_packed) return make_interior<Taps, IsLanczos, Layout::packed>();
+    }
+    if constexpr (may_pick<Taps> && Rank <= 3) {
+      if (plan_.has_plain_turns) return make_interior<Taps, IsLanczos, Layout::plain>();
+    }
+    make_interior<Taps, IsLanczos, Layout::any>();
   }
 
   /// Knowing nothing of edges, it takes a quarter of the instructions of `make_anywhere`.
@@ -377,7 +383,10 @@ class Tile {
         for (int k = 0; k < Group; ++k) values.part[k] = narrow<Out>(result.part[k], pass_.fill);
         // Many channels would push the samples out of the cache.
         if constexpr (sizeof values == sizeof(float4)) {
-          __stcs(reinterpret_cast<float4*>(out), same_bits<float4>(values));
+          const float* const part = values.part;
+          asm volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(out), "f"(part[0]),
+                       "f"(part[1]), "f"(part[2]), "f"(part[3])
+                       : "memory");
         } else {
           store(out, values);
         }
