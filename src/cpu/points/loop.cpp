@@ -61,8 +61,11 @@ bool read_points(const PointPass& pass, Index cost_a_point, Make make_reader) {
   columns = std::min(columns, sizes[2]);
   const Index strips = divide_up(sizes[2], columns);
   const Index rows = sizes[0] * strips * sizes[1];
-  const Index cost = columns * cost_a_point * pass.channels.elements() * pass.slopes.size();
-  parallel_for(pass.items.count * rows, cost, [&](Index next, Index end) {
+  const Index cost = cost_a_point * pass.channels.elements() * pass.slopes.size();
+  // Dear points come in short batches, so that Ctrl-C is seen between them.
+  const Index batch =
+      cost * tuning::point_batch > Index{1} << 23 ? tuning::point_batch / 8 : tuning::point_batch;
+  parallel_for(pass.items.count * rows, columns * cost, [&](Index next, Index end) {
     PointPass own = pass.item(next / rows);
     const std::unique_ptr<Reader> reader = make_reader(own);
     InterruptMeter meter;
@@ -70,9 +73,11 @@ bool read_points(const PointPass& pass, Index cost_a_point, Make make_reader) {
     Index left = next / sizes[1] % strips * columns;
     for (Index y = next % sizes[1];;) {
       const Index right = std::min(left + columns, sizes[2]);
-      for (Index x = left; x < right; x += tuning::point_batch)
-        reader->read(z, y, x, static_cast<int>(std::min<Index>(right - x, tuning::point_batch)));
-      meter.add(cost);
+      for (Index x = left; x < right; x += batch) {
+        const Index count = std::min(right - x, batch);
+        reader->read(z, y, x, static_cast<int>(count));
+        meter.add(count * cost);
+      }
       if (++next == end) return;
       if (++y < sizes[1]) continue;
       y = 0;

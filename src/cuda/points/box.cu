@@ -149,11 +149,11 @@ void plan_box(const PointPass& pass, bool is_mapped, const Hardware& gpu, PointT
   if (pass.rank == 1 || has_no_rows || has_interleaved_channels(pass) ||
       pass.count() < tuned::fewest_staged_points)
     return;
-  if (!is_mapped && pass.rank == 2 && tiling.taps == 4) return plan_table(tiling);
+  if (!is_mapped && pass.rank == 2 && tiling.taps == 4 && !is_lanczos) return plan_table(tiling);
   const bool has_box = is_mapped || (pass.has_plain_floats() && tiling.taps >= 4);
   const bool is_read = is_lanczos || (tiling.has_first_try && pass.out_type == DType::float32);
   if (!has_box || pass.points[1] == 1 || !is_read) return;
-  const Index room = room_for_box(pass, is_lanczos, gpu);
+  const Index room = room_for_box(pass, is_lanczos && is_mapped, gpu);
   if (pass.positions.kind != Positions::Kind::fixed_affine) {
     tiling.box_floats = static_cast<int>(room / sizeof(float));
     return;

@@ -16,7 +16,7 @@ PointKernel affine_kernel(From from, int rank, int taps);
 PointKernel pixel_kernel(From from, int taps);
 PointKernel nearest_kernel(From from, int rank);
 PointKernel small_ints_kernel(From from, int rank, int taps);
-PointKernel lanczos_box_kernel();
+PointKernel lanczos_box_kernel(From from);
 
 struct TilePlan;
 using TileKernel = void (*)(PointPass, TilePlan);

@@ -1,14 +1,24 @@
-// Lanczos in an affine map of an image. A block stages its box, since so many loads a point would
+// Lanczos in an image. A block stages its box, since so many loads a point would
 // otherwise be limited by the cache.
 #include "cuda/points/kernel.cuh"
+#include "cuda/points/lanczos.cuh"
 
 namespace gridlerp::cuda {
 namespace {
 
+/// For the points that the box does not serve.
+__device__ __noinline__ void write_lanczos(const PointPass& pass, Place place, Range channels) {
+  const bool is_made = with_radius(pass.lattice.values.radius, [&](auto radius) {
+    return try_lanczos<decltype(radius)::value>(pass, place, channels);
+  });
+  if (!is_made) write_point(pass, place, channels);
+}
+
+template <class Source>
 __global__ void __launch_bounds__(tuning::points::threads, tuning::points::lanczos_blocks)
     box_kernel(const GRIDLERP_GRID_CONSTANT PointPass pass,
                const GRIDLERP_GRID_CONSTANT PointTiling tiling) {
-  const Share<FixedPoints<2>> share(pass, tiling, threadIdx.x);
+  const Share<Source> share(pass, tiling, threadIdx.x);
   unsigned unmade = ~0U;
   if (Box<2> box;
       box.stage(pass, tiling, share.in, share.source.bounds(tiling, share.own), box_memory()) &&
@@ -22,13 +32,18 @@ __global__ void __launch_bounds__(tuning::points::threads, tuning::points::lancz
   } else if (share.own.count == tiling.points && share.source.is_all_fill(tiling)) {
     return fill_points(pass, tiling, 1, share.out);
   }
-  if (unmade != 0) redo_points(pass, tiling, unmade);
+  if (unmade == 0) return;
+  const ThreadPoints own(tiling, threadIdx.x);
+  const Index channel = own.plane * tiling.channels.extent + own.channel;
+  for (; unmade != 0 && __ffs(unmade) <= own.count; unmade &= unmade - 1)
+    write_lanczos(pass, own.at(tiling, __ffs(unmade) - 1), {channel, channel + 1});
 }
 
 }  // namespace
 
-PointKernel lanczos_box_kernel() {
-  return listed<box_kernel, Engine::points>();
+PointKernel lanczos_box_kernel(From from) {
+  return from == From::map ? listed<box_kernel<FixedPoints<2>>, Engine::points>()
+                           : listed<box_kernel<StoredPoints<2>>, Engine::points>();
 }
 
 }  // namespace gridlerp::cuda

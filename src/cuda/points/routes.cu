@@ -171,7 +171,7 @@ bool run_lanczos_box(const Job& job) {
   for (int points = most; points >= std::min(most, tuned::fewest_boxed_points); points /= 2) {
     PointTiling tiling = tile_points(job.pass, job.is_mapped, points);
     plan_box(job.pass, job.is_mapped, job.gpu, tiling);
-    if (tiling.box_floats != 0) return job.launch(lanczos_box_kernel(), tiling);
+    if (tiling.box_floats != 0) return job.launch(lanczos_box_kernel(job.from), tiling);
   }
   return false;
 }
@@ -215,8 +215,9 @@ constexpr Route<Job, bool> routes[] = {
     {"cuda/points/lanczos_box",
      [](const Job& job) {
        const LatticeAxis* const axes = job.pass.lattice.axes;
-       return job.pass.basis.has_radius && job.pass.rank == 2 && job.from == From::map &&
-              axes[0].boundary != Boundary::periodic && axes[1].boundary != Boundary::periodic;
+       return job.pass.basis.has_radius && job.pass.rank == 2 && job.pass.items.count == 1 &&
+              (job.from == From::map || job.is_plain) && axes[0].boundary != Boundary::periodic &&
+              axes[1].boundary != Boundary::periodic;
      },
      run_lanczos_box},
     {"cuda/points/lanczos", [](const Job& job) { return job.has_loop && !job.is_polynomial; },

@@ -12,7 +12,8 @@ void shape_tiles(const PointPass& pass, bool is_mapped, int boxed_points, PointT
   const bool has_box = boxed_points != 0;
   const bool is_volume = is_mapped && pass.points[0] > 1;
   const Index in_image = tiling.taps == 2 ? tuned::stored_shift : tuned::stored_cubic_shift;
-  const Index stored = pass.rank == 3 ? tuned::stored_volume_shift : in_image;
+  // A box for stored points has to be nearly square.
+  const Index stored = pass.rank == 3 || has_box ? tuned::stored_volume_shift : in_image;
   // Without a box, a squarer warp touches fewer lines of the cache.
   const Index mapped =
       has_interleaved_channels(pass) && !has_box ? tuned::interleaved_shift : tuned::plane_shift;
