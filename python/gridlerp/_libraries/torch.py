@@ -106,7 +106,7 @@ class PyTorch(Library):
     def stack(self, rows: Any) -> Any:
         # PyTorch would round integers to the type of the floats beside them.
         is_mixed = len({row.is_floating_point() for row in rows}) > 1
-        rows = torch.broadcast_tensors(*rows)  # type: ignore[no-untyped-call]
+        rows = torch.broadcast_tensors(*rows)
         return torch.stack(
             [row.double() if is_mixed and not row.is_complex() else row for row in rows]
         )
