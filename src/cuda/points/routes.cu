@@ -47,8 +47,15 @@ bool has_pixels(const PointPass& pass) {
 
 /// Whether any kernel but the general one can take it. They count channels in ints.
 bool suits_loop(const PointPass& pass) {
+  // A sample that keeps its type cannot become a mark, and tiles check those that are sums.
+  const auto picks_alone = [](PointPass own) {
+    own.nodata.can_collide = false;
+    return own.suits_polynomial();
+  };
   const bool has_windows =
-      pass.basis.has_radius ? pass.suits_fitted_lanczos() : pass.suits_polynomial();
+      pass.basis.has_radius
+          ? pass.suits_fitted_lanczos()
+          : pass.suits_polynomial() || (pass.in_type == pass.out_type && picks_alone(pass));
   // A double cannot tell a 64-bit integer from its neighbours.
   const bool hides_marks = pass.moves_bits && pass.nodata.occurs && is_integer(pass.in_type) &&
                            size_of(pass.in_type) == 8;

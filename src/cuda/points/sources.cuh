@@ -68,7 +68,7 @@ struct Bounds {
   bool runs_along;
   /// For a map, the start of the window at the tile's corner, counted from `low` and not rounded.
   float corner[Rank];
-  bool is_known = true;
+  bool is_known;
 };
 
 __device__ __forceinline__ int warp_min(int value) {
@@ -163,6 +163,7 @@ class StoredPoints : public UsualSource {
                                                  const ThreadPoints& own) const {
     __shared__ Bounds<Rank> of_warps[tuning::points::threads / warp];
     Bounds<Rank> box;
+    box.is_known = true;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
       box.corner[axis] = 0;
@@ -275,6 +276,7 @@ class FixedPoints : public UsualSource {
   __device__ __forceinline__ Bounds<Rank> bounds(const PointTiling& tiling,
                                                  const ThreadPoints& own) const {
     Bounds<Rank> box;
+    box.is_known = true;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
       const Index corner = origin(axis) + ThreadPoints::dot(own.corner, from_.fixed[axis]);
