@@ -80,7 +80,7 @@ std::vector<Case> cases() {
   std::vector<Case> all = {
       {"L1", lines, uint16, scan, linear, "90%"},
       {"L2", lines, uint16, scan, cubic, "88%"},
-      {"L3", lines, uint16, scan, lanczos, "65%"},
+      {"L3", lines, uint16, scan, lanczos, "80%"},
       {"L4", fused, uint16, scan, cubic, "85%"},
       {"R1", resize, float32, {1640, 1640}, linear, "85%", {16391, 16391}},
       {"R1", resize, float32, {1640, 1640}, cubic, "80%", {16391, 16391}},

@@ -101,9 +101,9 @@ GRIDLERP_HD Spot<Work, Cell> settled(Spot<Work, Cell> spot, const Rule& rule, Bo
   if (boundary == Boundary::clamp) {
     move_if((top <= 0) | (bottom >= last), top <= 0 ? 0 : last, 0, 1);
   } else if (boundary == Boundary::pad) {
-    result.cell = (top < 0) | (bottom > last) ? Result::fill : cell;
+    result.cell = ((top < 0) | (bottom > last)) ? Result::fill : cell;
   } else if (boundary == Boundary::fill) {
-    result.cell = (cell < 0) | (cell + step > last) ? Result::fill : cell;
+    result.cell = ((cell < 0) | (cell + step > last)) ? Result::fill : cell;
   } else if (boundary == Boundary::extrapolate) {
     const bool is_below = cell < 0;
     Work near = 0;

@@ -34,14 +34,19 @@ __device__ __forceinline__ bool read_coast(const PointPass& pass, const TilePlan
   Contraction<Work, Rank, 2, HasSlopes, false> corners(pass, plan, axes, windows, samples);
   corners.skip_idle_taps();
   bool is_clear = true;
-  is_void = is_missing<Work>(pass, plan, corners.sample([&](int axis) {
+  bool is_outside = false;
+  const char* const nearest = corners.sample([&](int axis) {
     const auto [early, late] = windows.along[axis].weights;
-    const bool is_edge = (windows.edges >> axis & 1U) != 0;
-    // The fill value is a sample too, which the windows do not show.
-    is_clear &= !is_edge || (early != late && axes[axis].boundary != Boundary::pad);
-    return (is_edge ? late > early : windows.spots[axis].rounds_up()) ? 1 : 0;
-  }));
+    const Spot<Work> spot = windows.spots[axis];
+    if ((windows.edges >> axis & 1U) == 0) return spot.rounds_up() ? 1 : 0;
+    const bool pads = axes[axis].boundary == Boundary::pad;
+    // A valid fill value is a sample too, which the windows do not show.
+    is_clear &= early != late && (!pads || pass.lattice.values.fill_is_missing);
+    is_outside |= pads && (spot.index < 0) != spot.rounds_up();
+    return late > early ? 1 : 0;
+  });
   if (!is_clear) return false;
+  is_void = is_outside || is_missing<Work>(pass, plan, nearest);
   if (is_void) {
     result = void_result<Work, Result>(plan);
     return true;
@@ -50,14 +55,24 @@ __device__ __forceinline__ bool read_coast(const PointPass& pass, const TilePlan
     return false;
   } else {
     result = corners.sum(pass.sample_type, plan.missing_samples, true);
-    if (!corners.saw_missing) return true;
-    if (windows.anchored != 0 || (HasSlopes && (windows.edges != 0 || !windows.agrees())))
-      return false;
+    if (!corners.saw_missing && !windows.has_fill) return true;
+    // A pick that extrapolates falls back to windows which these are not.
+    if (pass.basis.picks) return false;
+    if (HasSlopes && (windows.edges != 0 || !windows.agrees())) return false;
+    // An extrapolated sample is as good as the end sample that it hangs from.
+#pragma unroll
+    for (int axis = 0; axis < Rank; ++axis) {
+      Work(&weights)[2] = windows.along[axis].weights;
+      if ((windows.anchored >> axis & 1U) == 0) continue;
+      weights[1] = weights[1] > weights[0] ? 1 : 0;
+      weights[0] = 1 - weights[1];
+    }
     double value = 0;
     double total = 0;
 #pragma unroll 1
     for (int slope = -1; slope < (HasSlopes ? Rank : 0); ++slope) {
       ValidMean mean;
+      if (windows.has_fill) mean.add_missing();
 #pragma unroll
       for (int corner = 0; corner < 1 << Rank; ++corner) {
         double share = 1;
@@ -72,10 +87,10 @@ __device__ __forceinline__ bool read_coast(const PointPass& pass, const TilePlan
         plan.missing_samples.excludes(sample) ? mean.add(share, sample, true, true)
                                               : mean.add_missing();
       }
-      // Only if a weight has underflowed.
-      if (mean.is_whole) return false;
+      if (HasSlopes && mean.is_whole) return false;
       if (slope < 0) {
-        value = mean.value();
+        // No weight is negative, so this is the plain sum too.
+        value = mean.is_whole ? mean.weighted.value() : mean.value();
         total = mean.weights.value();
       }
       const double own =

@@ -36,14 +36,16 @@ void share_channels(const PointPass& pass, bool in_quads, TilePlan& plan) {
 
 void shape_tiles(const PointPass& pass, const Hardware& gpu, TilePlan& plan) {
   const int lanes = static_cast<int>(std::min<Index>(plan.lanes.extent, tuned::most_lanes));
-  // Shared memory is taken from the cache, which the nodes of several axes need.
+  // Shared memory is taken from the cache, which scattered cells and the nodes of several axes
+  // need.
   const auto searched =
       std::count_if(pass.lattice.axes, pass.lattice.axes + pass.rank,
                     [](const LatticeAxis& along) { return along.nodes != nullptr; });
-  const int points = searched > 1
+  const int points = searched == 2
                          ? tuned::turned_points / 2
-                         : (pass.rank > 4 || plan.channels.extent > 1 ? tuned::turned_points
-                                                                      : TilePlan::most_points);
+                         : (pass.rank > 4 || plan.channels.extent > 1 || pass.cell_layout != nullptr
+                                ? tuned::turned_points
+                                : TilePlan::most_points);
   const int most = std::min({tuned::most_elements / lanes, points * tuned::threads,
                              tuned::spot_bytes / spot_bytes(pass)});
   int tile_shift = std::max<int>(std::bit_width(static_cast<unsigned>(most)) - 1, 0);

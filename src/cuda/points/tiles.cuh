@@ -230,6 +230,10 @@ class Tile {
       fill<false>(element);
       return left;
     }
+    if (windows.has_fill && pass_.lattice.values.fill_is_missing) {
+      (plan_.has_coasts ? left.on_coast : left.unmade) |= turns;
+      return left;
+    }
     Contraction<Work, Rank, Taps, HasSlopes, IsLanczos, Group> taps(pass_, plan_, plan_.axes,
                                                                     windows, element.in);
     taps.skip_idle_taps();

@@ -189,7 +189,7 @@ struct PointWindows {
     window.start = first < 0 ? 0 : axis.last_start;
     const bool is_missing = pads && pass.lattice.values.fill_is_missing;
     if (isnan(rest) || (HasSlopes && (pads || rest == 0))) return Way::general;
-    if (is_missing) return spot.index < -1 || spot.index >= axis.length ? Way::fill : Way::general;
+    if (is_missing && (spot.index < -1 || spot.index >= axis.length)) return Way::fill;
     if (abs(spot.index) >= points::farthest_index || (pads && pass.fill_count != 0))
       return Way::general;
     if constexpr (HasSlopes)
