@@ -11,6 +11,7 @@
 
 namespace gridlerp {
 
+struct AdjointPass;
 struct AxisPass;
 struct CopyPass;
 struct Footprint;
@@ -18,6 +19,7 @@ struct FusedPass;
 struct LinePass;
 struct PlanePass;
 struct PointPass;
+struct ReducePass;
 struct RepairPass;
 struct SumPass;
 class Weights;
@@ -74,6 +76,9 @@ class Backend {
   virtual void prepare_lines() const = 0;
   virtual void run(const LinePass& pass, Stream stream) const = 0;
   virtual void run(const SumPass& pass, Stream stream) const = 0;
+
+  virtual void run(const AdjointPass& pass, Stream stream) const = 0;
+  virtual void run(const ReducePass& pass, Stream stream) const = 0;
 };
 
 /// A point in a stream's work. Until it has been set, it counts as reached.

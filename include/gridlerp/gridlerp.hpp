@@ -1,6 +1,7 @@
 // The whole host API.
 #pragma once
 
+#include "gridlerp/adjoint.hpp"
 #include "gridlerp/cache.hpp"
 #include "gridlerp/cpu.hpp"
 #include "gridlerp/grid.hpp"

@@ -23,6 +23,14 @@ class Operation {
   /// The same into a new array on the input's device.
   Array operator()(const ConstView& in, Stream stream = nullptr) const;
 
+  /// Applies its transpose to `values`, which have the output's shape. `out` has the input's, and a
+  /// floating-point type. The fill value and a background count as 0. Throws if there is none.
+  virtual void adjoint(const ConstView& values, const View& out, Stream stream = nullptr) const;
+  /// The gradient of the sum of `values` times the output for `in`, with respect to its
+  /// coordinates, its positions or its matrix. `out` has the shape of those.
+  virtual void coordinate_gradient(const ConstView& in, const ConstView& values, const View& out,
+                                   Stream stream = nullptr) const;
+
   /// Puts what it needs on `device` now, so that no later call there allocates or waits for it.
   virtual void prepare(Device device) const { require(device); }
 

@@ -62,6 +62,11 @@ class Resampler {
   /// The same into a new array on the data's device.
   Array operator()(const ConstView& data, const Call& call = {}) const;
 
+  /// As in `Operation`. The gradient is that of the call's positions, or else of the plan's.
+  void adjoint(const ConstView& values, const View& out, const Call& call = {}) const;
+  void coordinate_gradient(const ConstView& data, const ConstView& values, const View& out,
+                           const Call& call = {}) const;
+
   /// The sum of the decoded lines, in float64 on the data's device. Over the blocks of an array,
   /// these give the mean line to subtract.
   Array sum_of_lines(const ConstView& data, const Call& call = {}) const;
@@ -103,15 +108,26 @@ class Resampling : public Operation {
   }
   DType output_dtype(DType data) const override { return plan_.output_dtype(data); }
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override {
-    plan_(data, out, {call_.axis, stream, call_.first_line, call_.through, call_.positions});
+    plan_(data, out, on(stream));
   }
   using Operation::operator();
+  void adjoint(const ConstView& values, const View& out, Stream stream = nullptr) const override {
+    plan_.adjoint(values, out, on(stream));
+  }
+  void coordinate_gradient(const ConstView& data, const ConstView& values, const View& out,
+                           Stream stream = nullptr) const override {
+    plan_.coordinate_gradient(data, values, out, on(stream));
+  }
   void prepare(Device device) const override { plan_.prepare(device); }
   Part part(const std::vector<Range>& outputs, DType data) const override {
     return plan_.part(outputs.at(0), data, call_.axis);
   }
 
  private:
+  Call on(Stream stream) const {
+    return {call_.axis, stream, call_.first_line, call_.through, call_.positions};
+  }
+
   Resampler plan_;
   Call call_;
 };
@@ -123,6 +139,8 @@ struct Lines {
   std::optional<Index> length{};
   Stream stream = nullptr;
   std::optional<Device> through{};
+  /// The order of the derivative that is read in place of the value, up to 2.
+  int derivative = 0;
 };
 
 /// The plan that `resample` uses for these arguments, from a bounded cache keyed on their contents.
@@ -147,6 +165,9 @@ class Remapping : public Operation {
   DType output_dtype(DType data) const override { return result_dtype(data, options_); }
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
+  void adjoint(const ConstView& values, const View& out, Stream stream = nullptr) const override;
+  void coordinate_gradient(const ConstView& data, const ConstView& values, const View& out,
+                           Stream stream = nullptr) const override;
 
  private:
   ConstView positions_;

@@ -24,6 +24,7 @@ class Resizer : public Operation {
   /// `out` may overlap `data`. Three or more axes take stream-ordered scratch memory.
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
+  void adjoint(const ConstView& values, const View& out, Stream stream = nullptr) const override;
 
   /// The block `outputs`, a range for each addressed axis, of the result for data of type `data`.
   Part part(const std::vector<Range>& outputs, DType data) const override;

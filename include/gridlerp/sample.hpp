@@ -22,6 +22,8 @@ struct Addressing {
   bool relative = false;
   /// In place of `Options::fill`: one for each channel of the last axis.
   std::vector<Scalar> fills{};
+  /// For `sample`: the order of its derivative along each addressed axis, up to 2.
+  std::vector<int> derivative{};
 };
 
 /// Coordinates as an array for each addressed axis. They broadcast as NumPy's do.
@@ -79,6 +81,10 @@ class Sampling : public Operation {
   DType output_dtype(DType data) const override { return result_dtype(data, options_); }
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
+  void adjoint(const ConstView& values, const View& out, Stream stream = nullptr) const override;
+  /// For `CoordinateRows`, `out` has a row for each, in the shape that they broadcast to.
+  void coordinate_gradient(const ConstView& data, const ConstView& values, const View& out,
+                           Stream stream = nullptr) const override;
 
   /// The points' numbers in C order, grouped by where they lie in `data` that is cut into cells of
   /// this shape. A part of one group reads little more than its cell.
@@ -108,6 +114,15 @@ class Warping : public Operation {
   DType output_dtype(DType data) const override { return result_dtype(data, options_); }
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
+  void adjoint(const ConstView& values, const View& out, Stream stream = nullptr) const override;
+  void coordinate_gradient(const ConstView& data, const ConstView& values, const View& out,
+                           Stream stream = nullptr) const override {
+    map_gradient(data, values, out, std::nullopt, stream);
+  }
+  /// The same for the matrix, the offset or both, in the shapes that they were given in.
+  void map_gradient(const ConstView& data, const ConstView& values,
+                    const std::optional<View>& matrix, const std::optional<View>& offset,
+                    Stream stream = nullptr) const;
 
   /// A shape for the output's blocks that suits `data` which is stored in chunks of this shape.
   Shape block_shape(const Shape& data, const Shape& chunk) const;

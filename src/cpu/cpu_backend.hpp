@@ -39,6 +39,9 @@ class CpuBackend final : public Backend {
   void run(const LinePass& pass, Stream stream) const override;
   void run(const SumPass& pass, Stream stream) const override;
 
+  void run(const AdjointPass& pass, Stream stream) const override;
+  void run(const ReducePass& pass, Stream stream) const override;
+
   const Kernels& kernels;
 };
 

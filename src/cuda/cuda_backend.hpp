@@ -32,6 +32,8 @@ class CudaBackend final : public GpuBackend {
   void prepare_lines() const override;
   void run(const LinePass& pass, Stream stream) const override;
   void run(const SumPass& pass, Stream stream) const override;
+  void run(const AdjointPass& pass, Stream stream) const override;
+  void run(const ReducePass& pass, Stream stream) const override;
 
   void transfer(const void* from, void* to, Index bytes, Stream stream) const override;
   Index free_bytes() const override;
