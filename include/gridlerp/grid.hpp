@@ -40,19 +40,20 @@ class Grid : public Operation {
 
   /// A view for your own kernel or loop on `device`, by default the data's. The grid must outlive
   /// it.
-  template <Element T, int Rank, Method How = Method::linear>
-  Sampler<T, Rank, How> sampler(std::optional<Device> device = {}) const& {
+  template <Element T, int Rank, Method How = Method::linear, int Order = 3>
+  Sampler<T, Rank, How, Order> sampler(std::optional<Device> device = {}) const& {
     const Lattice<max_point_rank> whole =
-        lattice(dtype_of<T>(), Rank, How, device.value_or(data().device));
+        lattice(dtype_of<T>(), Rank, How, device.value_or(data().device), Order);
     Lattice<Rank> part{whole.values, {}};
     std::copy_n(whole.axes, Rank, part.axes);
-    return Sampler<T, Rank, How>(part);
+    return Sampler<T, Rank, How, Order>(part);
   }
-  template <Element T, int Rank, Method How = Method::linear>
+  template <Element T, int Rank, Method How = Method::linear, int Order = 3>
   void sampler(std::optional<Device> device = {}) const&& = delete;
-  /// What `sampler` is made of. Throws unless the first three arguments are the grid's.
-  Lattice<max_point_rank> lattice(DType dtype, int rank, Method method, Device device) const&;
-  void lattice(DType dtype, int rank, Method method, Device device) const&& = delete;
+  /// What `sampler` is made of. Throws unless all but the device are the grid's.
+  Lattice<max_point_rank> lattice(DType dtype, int rank, Method method, Device device,
+                                  int order = 3) const&;
+  void lattice(DType dtype, int rank, Method method, Device device, int order = 3) const&& = delete;
 
   Shape output_shape(const Shape& coordinates) const override;
   Shape gradient_shape(const Shape& coordinates) const;

@@ -26,7 +26,8 @@ struct WorkFor<float, false> {
 
 /// A view of a grid of `T`, called as `table(y, x)`. It is trivially copyable, owns nothing, and
 /// gives the bits that the bulk calls give. Get one from `Grid::sampler`, or make one of a pointer.
-template <class T, int Rank, Method How = Method::linear>
+/// For a grid with a method for each axis, `How` is the last of them in the order of `Method`.
+template <class T, int Rank, Method How = Method::linear, int Order = 3>
 class Sampler {
  public:
   using Value = typename points::WorkFor<T>::Type;
@@ -64,7 +65,7 @@ class Sampler {
     if constexpr (How == Method::texture) {
       return filtered(positions_of(coordinates...));
     } else {
-      if constexpr (basis_of(How).is_polynomial && Rank <= 3) {
+      if constexpr (basis().is_polynomial && Rank <= 3) {
         const Value value = inside(coordinates...);
         // Only a spline gets here with a nodata.
         if (is_prefiltered ? !lattice_.values.missing_results.may_hold(value) : value == value)
@@ -83,9 +84,12 @@ class Sampler {
   }
 
  private:
-  static_assert(Rank >= 1 && Rank <= max_point_rank && !basis_of(How).covers_cells);
-  static constexpr int capacity = basis_of(How).taps;
+  static constexpr int capacity = basis_of(How, 0, Order).taps;
   static constexpr bool is_prefiltered = basis_of(How).is_prefiltered;
+  static_assert(Rank >= 1 && Rank <= max_point_rank && !basis_of(How).covers_cells);
+  static_assert(capacity != 0, "a spline's order is 2 to 5");
+
+  GRIDLERP_HD static constexpr Basis basis(int radius = 0) { return basis_of(How, radius, Order); }
 
   struct Positions {
     double along[Rank];
@@ -129,7 +133,8 @@ class Sampler {
   template <class Number>
   GRIDLERP_HD bool place(int axis, Number coordinate, Value* weights, Index& stride,
                          Index& first) const {
-    constexpr bool rounds = basis_of(How).picks;
+    const bool varies = capacity > 2 && lattice_.values.varies;
+    const bool rounds = varies ? lattice_.axes[axis].basis.picks : basis().picks;
     constexpr bool is_float = sizeof(Number) == sizeof(float) && static_cast<Number>(0.5) != 0;
     const Split<Value> at = is_float && lattice_.axes[axis].scale == 0
                                 ? points::split<Value>(static_cast<float>(coordinate), rounds)
@@ -137,7 +142,8 @@ class Sampler {
     const points::Run run(lattice_.axes[axis], is_prefiltered);
     const int start = at.index + run.margin + 1 - capacity / 2;
     const Parameters<Value> how{static_cast<Value>(lattice_.values.a), 0, sizeof(T) <= 2};
-    bases::All::weigh<capacity>(How, how, at, false, weights);
+    varies ? points::weigh_along<capacity>(lattice_.axes[axis], how, at, false, weights)
+           : bases::All::weigh<capacity>(basis(), how, at, false, weights);
     stride = run.stride;
     const bool is_inside =
         start >= 0 && start + capacity <= run.length && at.index < points::farthest_index;
@@ -148,11 +154,12 @@ class Sampler {
   /// NaN if the point needs more care.
   template <class... Coordinates>
   GRIDLERP_HD Value inside(Coordinates... coordinates) const {
-    Value weights[Rank][capacity];
+    Value weights[Rank][capacity] = {};
     Index strides[Rank];
     Index first = 0;
     int axis = 0;
-    bool is_inside = is_prefiltered || !lattice_.values.has_nodata;
+    bool is_inside = (is_prefiltered || !lattice_.values.has_nodata) &&
+                     (capacity > 2 || !lattice_.values.varies);
     ((is_inside &= place(axis, coordinates, weights[axis], strides[axis], first), ++axis), ...);
     if (!is_inside) return static_cast<Value>(not_a_number());
     const Source source{lattice_.values};
@@ -190,7 +197,9 @@ class Sampler {
                                          int slope_axis) {
     points::Point<Value, Rank, capacity, Source> point(lattice.values, lattice.axes, Rank,
                                                        positions.along, {lattice.values});
-    const auto [value, outcome] = point.evaluate(basis_of(How, lattice.values.radius), slope_axis);
+    Basis joint = basis(lattice.values.radius);
+    if (lattice.values.varies) joint.method = Basis::several;
+    const auto [value, outcome] = point.evaluate(joint, slope_axis);
     const bool collides = slope_axis < 0 && outcome == points::Outcome::value && value == value &&
                           lattice.values.missing_results.may_hold(value);
     return collides ? static_cast<Value>(lattice.values.beside_nodata) : value;

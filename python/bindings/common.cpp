@@ -1,4 +1,6 @@
 // Views and options.
+#include <algorithm>
+
 #include "gridlerp/types/message.hpp"
 #include "python/bindings/bindings.hpp"
 
@@ -14,15 +16,20 @@ void make_view(View* view, std::uintptr_t address, std::string_view dtype, const
   view->byte_swapped = byte_swapped;
 }
 
-void make_options(Options* options, std::string_view method,
+void make_options(Options* options, const std::vector<std::string>& methods,
                   const std::vector<std::string>& boundaries, nb::handle fill, nb::handle nodata,
-                  const std::optional<std::string>& dtype, double a, int radius, double min_valid) {
-  new (options) Options{.method = parse_method(method),
+                  const std::optional<std::string>& dtype, double a, int radius, double min_valid,
+                  int order, std::string_view ends) {
+  std::vector<Method> parsed(methods.size());
+  std::ranges::transform(methods, parsed.begin(), parse_method);
+  new (options) Options{.method = Methods(parsed),
                         .fill = scalar_of(fill),
                         .nodata = scalar_of(nodata),
                         .a = a,
                         .radius = radius,
-                        .min_valid = min_valid};
+                        .min_valid = min_valid,
+                        .order = order,
+                        .ends = parse_ends(ends)};
   for (const std::string& name : boundaries) options->boundary.push_back(parse_boundary(name));
   if (dtype) options->dtype = parse_dtype(*dtype);
 }
@@ -52,7 +59,7 @@ void bind_common(nb::module_& module) {
       });
   nb::class_<Options>(module, "Options")
       .def("__init__", make_options, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-           nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
 
   module.def("strides_like",
              [](const View& like, const Shape& shape) { return strides_like(like, shape, 1); });

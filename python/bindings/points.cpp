@@ -23,14 +23,15 @@ struct PointArguments {
   Options options;
   Shape shape;
   Addressing call;
-  bool antialias;
+  PerAxis<bool> antialias;
 
   PointArguments(Options chosen, std::vector<int> axes, const Shape& sizes,
-                 std::vector<int> batch_axes, bool relative, const nb::list& fills, bool widens)
+                 std::vector<int> batch_axes, bool relative, const nb::list& fills,
+                 const std::vector<bool>& widens)
       : options(std::move(chosen)),
         shape(sizes),
-        call{std::move(axes), nullptr, std::move(batch_axes), relative},
-        antialias(widens) {
+        call{std::move(axes), nullptr, std::move(batch_axes), relative} {
+    antialias.assign(widens.begin(), widens.end());
     for (const nb::handle fill : fills) call.fills.push_back(scalar_of(fill).value());
   }
 
@@ -121,9 +122,9 @@ void make_grid(Grid* grid, const View& data, const std::vector<View>& extent,
   new (grid) Grid(data, placement, options, stream_of(stream));
 }
 
-nb::bytes sampler_bytes(const Grid& grid, std::string_view method, int device) {
+nb::bytes sampler_bytes(const Grid& grid, std::string_view method, int order, int device) {
   const auto lattice =
-      grid.lattice(grid.data().dtype, grid.rank(), parse_method(method), device_of(device));
+      grid.lattice(grid.data().dtype, grid.rank(), parse_method(method), device_of(device), order);
   return nb::bytes(&lattice, sizeof(LatticeValues) + grid.rank() * sizeof(LatticeAxis));
 }
 
@@ -146,7 +147,8 @@ void bind_points(nb::module_& module) {
   nb::class_<Sampling, Operation>(module, "Sampling").def("group", group_points, WithoutGil());
   const auto any = nb::arg().none();
   nb::class_<PointArguments>(module, "PointArguments")
-      .def(nb::init<Options, std::vector<int>, Shape, std::vector<int>, bool, nb::list, bool>())
+      .def(nb::init<Options, std::vector<int>, Shape, std::vector<int>, bool, nb::list,
+                    std::vector<bool>>())
       .def("sample_rows", &PointArguments::sample_rows, any, any, any)
       .def("perspective", &PointArguments::perspective, any, any, any)
       .def("sample", &PointArguments::sample, any, any, any)

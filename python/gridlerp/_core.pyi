@@ -64,7 +64,7 @@ class Operand:
 class Options:
     def __init__(
         self,
-        method: str,
+        methods: list[str],
         boundaries: list[str],
         fill: complex | None,
         nodata: complex | None,
@@ -72,6 +72,8 @@ class Options:
         a: float,
         radius: int,
         min_valid: float,
+        order: int,
+        ends: str,
         /,
     ) -> None: ...
 
@@ -220,7 +222,7 @@ class PointArguments:
         batch_axes: list[int],
         relative: bool,
         fills: list[complex],
-        antialias: bool,
+        antialias: list[bool],
         /,
     ) -> None: ...
     def sample_rows(self, data: Any, rows: Any, out: Any, /) -> Any: ...
@@ -248,7 +250,7 @@ class Grid(Operation):
     ) -> None: ...
     @property
     def rank(self) -> int: ...
-    def sampler(self, method: str, device: int, /) -> bytes: ...
+    def sampler(self, method: str, order: int, device: int, /) -> bytes: ...
     def memory(self, device: int, /) -> int: ...
     def copy_data(self, out: View, /) -> None: ...
 

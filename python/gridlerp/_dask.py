@@ -162,13 +162,19 @@ def _nearest_indices(points: Array) -> Array:
         return below + (points - below >= 0.5)
 
 
-def at_nearest_samples(coordinates: Array) -> Array:
-    """Lets a Grid stand in for `sample`, whose `nearest` reaches half a step past the end nodes."""
+def at_nearest_samples(coordinates: Array, picks: Sequence[bool]) -> Array:
+    """Lets a Grid stand in for `sample`, whose `nearest` reaches half a step past the end nodes.
+
+    `picks` says which rows that holds for: all, or each in turn.
+    """
     check_plain(coordinates, "coordinates")
     coordinates = as_dask(coordinates)
     if coordinates.dtype.kind != "f":
         return coordinates
-    return coordinates.map_blocks(_nearest_indices, meta=coordinates._meta)
+    nearest = coordinates.map_blocks(_nearest_indices, meta=coordinates._meta)
+    if all(picks) or len(picks) != len(coordinates):
+        return nearest
+    return np.stack([(nearest if own else coordinates)[row] for row, own in enumerate(picks)])
 
 
 def _run_points(points: Array, grid: Any, with_values: bool | None) -> Array:

@@ -15,7 +15,9 @@ from gridlerp._libraries.numpy import dtype_name
 Axes: TypeAlias = int | Sequence[int] | None
 Flags: TypeAlias = bool | Sequence[bool]
 Periods: TypeAlias = float | Sequence[float | None] | None
-Method: TypeAlias = Literal["nearest", "linear", "cubic", "spline", "lanczos", "area", "texture"]
+Method: TypeAlias = Literal[
+    "nearest", "linear", "cubic", "spline", "lanczos", "area", "texture", "pchip", "makima", "label"
+]
 Boundary: TypeAlias = Literal[
     "clamp", "mirror", "symmetric", "periodic", "pad", "fill", "extrapolate"
 ]
@@ -24,7 +26,7 @@ Boundary: TypeAlias = Literal[
 class Options(TypedDict, total=False):
     """Keyword arguments of every operation.
 
-    method: "linear" by default.
+    method: "linear" by default; one name, or one for each addressed axis.
     boundary: how the samples go on past the ends; one name, or one for each addressed axis.
     fill: the value outside, for "pad" and "fill". `sample`, `affine` and `perspective` also take
         one for each channel of the last axis.
@@ -32,16 +34,20 @@ class Options(TypedDict, total=False):
     dtype: the result's type. Integers round half to even and saturate.
     a: for "cubic"; -0.5 by default, and -0.75 matches OpenCV and PyTorch.
     radius: for "lanczos"; 2 to 8, by default 3.
+    order: for "spline"; 2 to 5, by default 3.
+    ends: for the cubic "spline"; "natural" by default, and "not-a-knot" matches MATLAB and SciPy.
     min_valid: for a shrink with `nodata`, the share of an output's footprint that must be valid.
     """
 
-    method: Method
+    method: Method | Sequence[Method]
     boundary: Boundary | Sequence[Boundary] | None
     fill: complex | Sequence[complex] | None
     nodata: complex | None
     dtype: Any
     a: float
     radius: int
+    order: int
+    ends: Literal["natural", "not-a-knot"]
     min_valid: float
 
 
@@ -142,6 +148,12 @@ def word(value: Any, name: str) -> str:
     return value
 
 
+def methods_of(options: Options) -> list[str]:
+    return [
+        word(name, "method") for name in _one_or_more(options.get("method", "linear"), "method")
+    ]
+
+
 def _number(value: Any, name: str) -> complex | None:
     if value is None or type(value) is int or type(value) is float:
         return value
@@ -185,7 +197,7 @@ def native_options(options: Options) -> _core.Options:
     boundary = options.get("boundary")
     boundaries = () if boundary is None else _one_or_more(boundary, "boundary")
     return _core.Options(
-        word(options.get("method", "linear"), "method"),
+        methods_of(options),
         [word(name, "boundary") for name in boundaries],
         _number(options.get("fill"), "fill"),
         _number(options.get("nodata"), "nodata"),
@@ -193,4 +205,6 @@ def native_options(options: Options) -> _core.Options:
         _real(options["a"], "a") if "a" in options else -0.5,
         small(options["radius"], "radius") if "radius" in options else 3,
         _real(options["min_valid"], "min_valid") if "min_valid" in options else 0.0,
+        small(options["order"], "order") if "order" in options else 3,
+        word(options.get("ends", "natural"), "ends"),
     )

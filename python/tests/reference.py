@@ -33,7 +33,7 @@ def kernel(distance, method, a=-0.5, radius=3):
     return np.where(d == np.floor(d), d == 0, weights)
 
 
-def _extension(length, margin, boundary):
+def extension(length, margin, boundary):
     """Each extended sample as a row of weights on the real ones."""
     samples = np.eye(length)
     if length == 1 and boundary != "pad":
@@ -61,7 +61,7 @@ def weights(length, positions, method, boundary, step=1.0, a=-0.5, radius=3):
         rows = np.where(rows > 1e-12, rows, 0)
     else:
         rows = kernel((x - places) / step, method, a, radius)
-    rows = rows / rows.sum(1, keepdims=True) @ _extension(length, margin, boundary)
+    rows = rows / rows.sum(1, keepdims=True) @ extension(length, margin, boundary)
     if boundary == "fill" and method == "nearest":
         rows[((x < -0.5) | (x >= length - 0.5))[:, 0]] = np.nan
     elif boundary == "fill" and method != "area":

@@ -76,8 +76,11 @@ struct Grid::State {
     check_per_axis(placement.period.size(), "period", field.rank(), "the grid");
     field.options.boundary.clear();
     for (int number = 0; number < field.rank(); ++number) {
-      uneven_nodes[number] =
-          place_axis(placement, number, field.axes[number], options.method, field.along[number]);
+      const Method method = options.method.along(number);
+      const int axis = field.axes[number];
+      uneven_nodes[number] = place_axis(placement, number, axis, method, field.along[number]);
+      field.tie_knots(number, widths_of(uneven_nodes[number], options, method,
+                                        concat("nodes (axis ", axis, ")")));
       field.options.boundary.push_back(field.along[number].boundary);
     }
     if (options.method == Method::texture) check_texture(field.options, given.dtype, field.rank());
@@ -142,6 +145,8 @@ struct Grid::State {
       // A period may have left out a repeated end.
       ready.samples = ready.samples.slice(field.axes[number], 0, along.length);
     }
+    ready.place_pieces(
+        [&](const ConstView& numbers) { return replica.own(copy_to(device, numbers, stream)); });
     if (field.options.basis().is_prefiltered) {
       Array coefficients(ready.coefficient_dtype(output), ready.coefficient_shape(), device);
       const View laid_out = laid_out_like(coefficients, ready.samples, field.axes);
@@ -190,7 +195,7 @@ Grid::Grid(const ConstView& data, const Placement& placement, const Options& opt
 void Grid::prepare(Device device) const {
   const DefaultFloatMode float_mode;
   state_->on(device, output_dtype());
-  backend_of(device).prepare_points(state_->field.options.method);
+  backend_of(device).prepare_points(state_->field.options.method.along(0));
 }
 
 Shape Grid::output_shape(const Shape& coordinates) const {
@@ -258,7 +263,8 @@ Array Grid::value_and_gradient(const ConstView& coordinates, Stream stream) cons
   return Gradient(*this, true)(coordinates, stream);
 }
 
-Lattice<max_point_rank> Grid::lattice(DType dtype, int rank, Method method, Device device) const& {
+Lattice<max_point_rank> Grid::lattice(DType dtype, int rank, Method method, Device device,
+                                      int order) const& {
   const DefaultFloatMode float_mode;
   const Field& field = state_->field;
   if (data().shape.rank() != field.rank() || is_complex(data().dtype)) {
@@ -266,11 +272,19 @@ Lattice<max_point_rank> Grid::lattice(DType dtype, int rank, Method method, Devi
         "a sampler reads one real value a point, but this grid is complex or has channels; make a "
         "grid of each");
   }
-  if (dtype != data().dtype || rank != field.rank() || method != field.options.method) {
+  Method widest = Method::nearest;
+  for (int number = 0; number < field.rank(); ++number)
+    widest = std::max(widest, field.options.method.along(number));
+  if (field.basis().is_prefiltered && widest != Method::spline)
+    fail("a sampler cannot mix spline with ", name_of(widest), "; call the grid");
+  if (dtype != data().dtype || rank != field.rank() || method != widest) {
     fail<TypeError>("the sampler is for ", name_of(dtype), ", ", rank, " axes and ",
                     name_of(method), ", but the grid has ", name_of(data().dtype), ", ",
-                    field.rank(), " axes and ", name_of(field.options.method));
+                    field.rank(), " axes and ", name_of(widest));
   }
+  if (order != field.options.order)
+    fail<TypeError>("the sampler is for order ", order, ", but the grid's is ",
+                    field.options.order);
   const DType value = result_dtype(dtype, {});
   const Field& ready = state_->on(device, value).field;
   Lattice<max_point_rank> described = ready.lattice(value);

@@ -67,6 +67,11 @@ struct Resizer::State {
       if (data[axis] == 0 && shape[number] != 0) {
         fail("data has no samples along axis ", axis, " (shape ", to_string(data), ")");
       }
+      if (kernel_of(number, false).ends != Ends::natural && shape[number] != 0 &&
+          steps_of(number).stretched) {
+        fail("ends 'not-a-knot' is for reading between samples, but axis ", axis,
+             " shrinks; turn antialias off, or leave ends out");
+      }
     }
     order_steps();
   }
@@ -88,7 +93,7 @@ struct Resizer::State {
   /// Tables that are small beside the `bytes` of the data serve enough lines to be worth keeping.
   Way way_for(Device device, double bytes, Stream stream) const {
     if (!long_number_) return Way::whole_table;
-    const Formula formula{steps_of(*long_number_, options.method), Kernel(options, true), {}};
+    const Formula formula{steps_of(*long_number_), kernel_of(*long_number_, true), {}};
     const bool repeats = LongAxis::repeats(formula.steps, formula.kernel);
     const double whole = table_bytes(*long_number_);
     const bool outgrows = whole > bytes || (is_prepared_ && device.is_cuda());
@@ -137,25 +142,28 @@ struct Resizer::State {
 
   /// About those of one axis, with the copies that the back ends make.
   double table_bytes(int number) const {
-    const Steps along = steps_of(number, options.method);
-    const double taps = Kernel(options, false).taps() / (along.stretched ? growth_of(number) : 1);
+    const Steps along = steps_of(number);
+    const double taps = kernel_of(number, false).taps() / (along.stretched ? growth_of(number) : 1);
     return (options.nodata ? 2 : 1) * (12 + 20 * taps) * static_cast<double>(to[number]);
   }
 
   LongAxis long_axis(bool in_double) const {
     in_double = has_long_spline(in_double);
     const int number = long_number_.value();
-    LongAxis axis{options,
-                  short_filters(in_double),
-                  long_place(),
-                  steps_of(number, options.method),
-                  Kernel(options, in_double || extension_grows(boundary_of(number), from[number])),
-                  [this, number, in_double](Range outputs, double largest) {
-                    return filter_of(number, in_double, outputs, largest);
-                  }};
+    LongAxis axis{
+        options,
+        short_filters(in_double),
+        long_place(),
+        steps_of(number),
+        kernel_of(number, in_double || extension_grows(boundary_of(number), from[number])),
+        [this, number, in_double](Range outputs, double largest) {
+          return filter_of(number, in_double, outputs, largest);
+        }};
     axis.largest = largest_weight_.get(in_double ? 1 : 0, [&] { return axis.largest_at_ends(); });
     return axis;
   }
+
+  Kernel kernel_of(int number, bool in_double) const { return {options.along(number), in_double}; }
 
  private:
   const std::vector<Stretch>& stretches(Way way, bool in_double) const {
@@ -166,13 +174,14 @@ struct Resizer::State {
   }
 
   Boundary boundary_of(int number) const {
-    return options.boundary.along(number, steps_of(number, options.method).usual_boundary);
+    return options.boundary.along(number, steps_of(number).usual_boundary);
   }
 
   double growth_of(int number) const {
     return static_cast<double>(to[number]) / static_cast<double>(std::max<Index>(from[number], 1));
   }
 
+  Steps steps_of(int number) const { return steps_of(number, options.method.along(number)); }
   Steps steps_of(int number, Method method) const {
     return {from[number], to[number], how.align, how.antialias.along(number, true), method};
   }
@@ -181,9 +190,9 @@ struct Resizer::State {
   bool is_y_first(int y, int x) const {
     if (2 * to[y] < from[y]) return true;
     const auto is_long = [&](int number) {
-      const Steps along = steps_of(number, options.method);
+      const Steps along = steps_of(number);
       return along.stretched &&
-             Kernel(options, false).taps() > longest_short_window * growth_of(number);
+             kernel_of(number, false).taps() > longest_short_window * growth_of(number);
     };
     return is_long(y) || (is_long(x) && to[y] < from[y]);
   }
@@ -201,7 +210,7 @@ struct Resizer::State {
     if (numbers.empty()) numbers = {last};  // It still converts the type.
     // A missing sample reaches along every addressed axis of a spline, whether or not it changes.
     for (const int number : addressed) {
-      if (options.basis().is_prefiltered && options.nodata &&
+      if (options.basis(number).is_prefiltered && options.nodata &&
           std::ranges::count(numbers, number) == 0)
         steps.push_back({{number}});
     }
@@ -220,7 +229,7 @@ struct Resizer::State {
     }
     for (const int number : filter_numbers) {
       // The blocks of any other stretched axis are aligned to suit its whole table.
-      const bool can_cut = number == innermost_ || !steps_of(number, options.method).stretched;
+      const bool can_cut = number == innermost_ || !steps_of(number).stretched;
       if (can_cut &&
           table_bytes(number) > (long_number_ ? table_bytes(*long_number_) : most_table_bytes))
         long_number_ = number;
@@ -253,15 +262,15 @@ struct Resizer::State {
 
   /// `largest` is the largest weight of the outputs that it leaves out.
   Filter filter_of(int number, bool in_double, Range outputs, double largest) const {
-    const Steps along = steps_of(number, options.method);
+    const Steps along = steps_of(number);
     const auto make = [&](Boundary boundary, const Kernel& kernel) {
       auto table = resize_table(steps_of(number, kernel.basis.method), boundary, kernel, outputs);
       table.largest_weight = std::max(table.largest_weight, largest);
       if (number == innermost_) return table;
       return align_blocks(std::move(table));
     };
-    Filter filter =
-        make_filter(options, boundary_of(number), from[number], in_double, along.stretched, make);
+    Filter filter = make_filter(options.along(number), boundary_of(number), from[number], in_double,
+                                along.stretched, make);
     filter.fuses_with_next = std::ranges::any_of(steps, [&](const Step& step) {
       return step.numbers.size() == 2 && step.numbers[0] == number;
     });
@@ -298,9 +307,9 @@ const std::vector<int>& Resizer::axes() const& {
 }
 
 Index Resizer::table_bytes() const {
-  const int taps = Kernel(state_->options, true).taps();
   double bytes = 0;
   for (int number = 0; number < state_->to.rank(); ++number) {
+    const int taps = state_->kernel_of(number, true).taps();
     bytes +=
         8.0 * (taps + 1) * static_cast<double>(std::max(state_->from[number], state_->to[number]));
   }

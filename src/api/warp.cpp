@@ -45,10 +45,20 @@ struct Warp {
   }
 
   /// Refuses what is wrong with the matrices that are on the host.
-  void check(bool antialias) {
-    if (antialias && field.options.method == Method::texture)
-      fail("method 'texture' cannot antialias; use method 'linear'");
-    field.is_widened = matrices.form.is_widened = antialias && !field.options.basis().picks;
+  void check(const PerAxis<bool>& antialias) {
+    check_per_axis(antialias.size(), "antialias", field.rank(), "affine");
+    for (int number = 0; number < field.rank(); ++number) {
+      const Basis& basis = field.along[number].basis;
+      if (!antialias.along(number, false) || basis.picks) continue;
+      if (basis.method == Method::texture)
+        fail("method 'texture' cannot antialias; use method 'linear'");
+      if (field.options.ends != Ends::natural)
+        fail(
+            "ends 'not-a-knot' is for reading between samples; turn antialias off, or leave ends "
+            "out");
+      matrices.form.widened |= 1U << number;
+    }
+    field.is_widened = matrices.form.widened != 0;
     matrices.check();
   }
 
@@ -64,10 +74,11 @@ struct Warp {
 /// own.
 void read_warp(Field& field, Matrices matrices, const std::vector<Scalar>& fills, const View& out,
                Stream stream) {
-  const bool is_unseen = matrices.form.is_widened &&
-                         (matrices.steps.device.is_cuda() || matrices.offsets.device.is_cuda());
-  std::array<bool, 2> has_pass = {is_unseen || !matrices.form.is_widened, is_unseen};
-  if (matrices.form.is_widened && !is_unseen)
+  const bool widens = matrices.form.widened != 0;
+  const bool is_unseen =
+      widens && (matrices.steps.device.is_cuda() || matrices.offsets.device.is_cuda());
+  std::array<bool, 2> has_pass = {is_unseen || !widens, is_unseen};
+  if (widens && !is_unseen)
     matrices.for_each(
         [&](const Matrix& matrix) { has_pass.at(matrix.widest() > 1 ? 1 : 0) = true; });
   if (!matrices.is_one_on_host()) matrices.move_to(out.device, stream);

@@ -31,7 +31,7 @@ struct Filter {
   Filter slice(Range outputs, Range samples) const;
 };
 
-/// Makes the tables of an axis with `make(boundary, kernel)`.
+/// Makes the tables of an axis with `make(boundary, kernel)`. The options have its method alone.
 template <class Make>
 Filter make_filter(const Options& options, Boundary boundary, Index length, bool in_double,
                    bool shrinks, Make make) {

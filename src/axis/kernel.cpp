@@ -9,7 +9,7 @@ namespace {
 
 [[gnu::flatten]] void weigh_each(const Kernel& kernel, std::span<double> distances) {
   const Parameters<double> how{kernel.a, kernel.radius};
-  bases::All::visit(kernel.basis.method, [&](auto record) {
+  bases::All::visit(kernel.basis, [&](auto record) {
     for (double& distance : distances) {
       if constexpr (std::is_same_v<decltype(record), bases::Lanczos>) {
         // Its test of the radius would keep the loop from being vectorised.
@@ -48,7 +48,9 @@ auto fastest_weigh() {
 Kernel::Kernel(const Options& options, bool in_double)
     : basis(options.basis()),
       a(options.a),
-      radius(basis.is_prefiltered ? kernels::spline_radius(in_double) : basis.taps / 2) {}
+      radius(basis.is_prefiltered ? kernels::spline_radius(in_double, basis.order)
+                                  : basis.taps / 2),
+      ends(basis.is_prefiltered ? options.ends : Ends::natural) {}
 
 void Kernel::weigh(std::span<double> distances) const {
   if (marks_reach) return std::fill(distances.begin(), distances.end(), 1);

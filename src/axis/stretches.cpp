@@ -18,7 +18,8 @@ constexpr Index alignment = 32;
 
 /// The longest that any table of the axis has.
 int radius_of(const Kernel& kernel) {
-  return kernel.basis.is_prefiltered ? kernels::spline_radius(true) : kernel.radius;
+  return kernel.basis.is_prefiltered ? kernels::spline_radius(true, kernel.basis.order)
+                                     : kernel.radius;
 }
 
 template <class AnyView>

@@ -97,6 +97,11 @@ constexpr bool extension_grows(Boundary boundary, Index length) {
          (boundary == Boundary::fill && length < kernels::spline_radius(false));
 }
 
+/// Whether `ends` has a say along an axis of even steps, in place of its boundary.
+inline bool has_own_ends(Ends ends, Boundary boundary, Index length) {
+  return ends != Ends::natural && length > 1 && boundaries::period(boundary, length) == 0;
+}
+
 /// The table that reads a line of `length` samples at `positions`.
 AxisTable table_at(std::span<const double> positions, Index length, Boundary boundary,
                    const Kernel& kernel);

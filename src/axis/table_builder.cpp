@@ -47,7 +47,7 @@ void TableBuilder::add_window(Index first, std::span<const double> weights) {
 }
 
 void TableBuilder::add_interpolated(Index index, double fraction) {
-  if (kernel_.marks_reach) return add_reach(index, fraction == 0);
+  if (kernel_.marks_reach) return add_reach(index, fraction);
   if (kernel_.basis.picks) return add_window(fraction < 0.5 ? index : index + 1, std::array{1.0});
   const int taps = kernel_.taps();
   const int below = kernel_.radius - 1;
@@ -64,6 +64,7 @@ void TableBuilder::add_interpolated(Index index, double fraction) {
     return;
   }
   weights_.resize(taps);
+  if (has_own_ends(kernel_.ends, boundary_, table_.length)) return add_near_end(index, fraction);
   measure(weights_.data());
   weigh(weights_);
   add_window(index - below, weights_);
@@ -83,16 +84,40 @@ void TableBuilder::weigh_waiting() {
 }
 
 /// The samples behind the coefficients that `points::window_at` reads for a spline.
-void TableBuilder::add_reach(Index index, bool is_on_sample) {
-  const int radius = kernel_.radius;
-  if (boundaries::spline_margin(boundary_) != 0) {
-    const Index beyond = boundaries::spline_reach_ends(boundary_);
+void TableBuilder::add_reach(Index index, double fraction) {
+  const int order = kernel_.basis.order;
+  if (boundaries::spline_margin(boundary_, order) != 0) {
+    const Index beyond = boundaries::spline_reach_ends(boundary_, order);
     const Index last = table_.length - 1 + beyond;
-    is_on_sample = is_on_sample || index < -beyond || index >= last;
+    if (index < -beyond || index >= last) fraction = 0;
     index = std::clamp(index, -beyond, last);
   }
-  weights_.assign(2 * radius + (is_on_sample ? 1 : 2), 1);
-  add_window(index - radius, weights_);
+  // On an end sample the taps on either side cancel, but for the rounding of a cubic's.
+  const bool is_end = fraction == 0 && (index == 0 || index == table_.length - 1);
+  if (is_end && boundary_ == Boundary::fill && order != 3)
+    return add_window(index, std::array{1.0});
+  // A B-spline has no weight from this far on.
+  const double half = (order + 1) / 2.0;
+  const double knot = half - std::floor(half);
+  const Index first = 1 - static_cast<Index>(std::ceil(half)) + (knot > 0 && fraction >= knot);
+  const Index count = order + (fraction == knot ? 0 : 1);
+  weights_.assign(count + Index{2} * (kernel_.radius - 1), 1);
+  add_window(index + first - (kernel_.radius - 1), weights_);
+}
+
+/// Beyond the ends it is read as `linear` reads it.
+void TableBuilder::add_near_end(Index index, double fraction) {
+  if (index < 0 || index >= table_.length - 1 || fraction == 0)
+    return add_window(index, std::array{1 - fraction, fraction});
+  const Index nodes = std::min<Index>(table_.length, Index{4} * kernel_.radius);
+  if (!end_) {
+    const Knots knots(std::vector<double>(nodes - 1, 1), true, false, kernel_.ends);
+    end_.emplace(knots, knots.prefilter(1, true));
+  }
+  const Index left_out = 2 * index < table_.length ? 0 : table_.length - nodes;
+  const Index first = index + 1 - kernel_.radius;
+  end_->first.weigh(end_->second, index - left_out, fraction, first - left_out, weights_);
+  add_window(first, weights_);
 }
 
 void TableBuilder::add_far_extrapolation(double position) {

@@ -1,7 +1,9 @@
 // Appends outputs to a weight table, folding the boundary into each one's weights.
 #pragma once
 
-#include "axis/table.hpp"
+#include <optional>
+
+#include "axis/knots.hpp"
 #include "axis/window.hpp"
 #include "base/interrupt.hpp"
 
@@ -36,7 +38,8 @@ class TableBuilder {
     double weight;
   };
 
-  void add_reach(Index index, bool is_on_sample);
+  void add_reach(Index index, double fraction);
+  void add_near_end(Index index, double fraction);
   void weigh(std::span<double> distances) const;
   void weigh_waiting();
   double* append(Index first);
@@ -55,6 +58,8 @@ class TableBuilder {
   std::vector<Term> terms_;
   std::vector<double> weights_;
   std::vector<long double> folded_;
+  /// For not-a-knot ends: enough nodes for either end, and their prefilter.
+  std::optional<std::pair<Knots, AxisTable>> end_;
 };
 
 }  // namespace gridlerp

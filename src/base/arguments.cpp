@@ -61,6 +61,35 @@ void check_place(const ConstView& view, Stream stream, std::string_view name) {
     backend.check_reachable(view.data, stream, name);
 }
 
+void check_methods(const Options& options, int axes, std::string_view operation) {
+  check_per_axis(options.method.size(), "method", axes, operation);
+  if (options.order < 2 || options.order > 5) {
+    fail("order is ", options.order, ", but a spline's must be from 2 to 5",
+         options.order == 0 || options.order == 1 ? "; use method 'nearest' or 'linear'" : "");
+  }
+  for (int axis = 0; axis < options.method.size(); ++axis) {
+    const Basis basis = options.basis(axis);
+    const Method method = options.method.along(axis);
+    if (basis.taps == 0) fail("method is ", static_cast<int>(method), ", which is no Method");
+    if (options.method.differ() && (basis.is_hermite || basis.votes || method == Method::texture)) {
+      fail("method '", name_of(method),
+           "' cannot be mixed with others; make a call for each axis, ",
+           "or choose among nearest, linear, cubic, spline, lanczos and area");
+    }
+    if (basis.is_hermite) fail("method '", name_of(method), "' is not built");
+    if (basis.votes) fail("method '", name_of(method), "' is not built");
+    if (options.ends == Ends::natural || !basis.is_prefiltered) continue;
+    if (options.order != 3) fail("ends 'not-a-knot' is for order 3, but order is ", options.order);
+    const auto repeats = [](Boundary own) { return boundaries::period(own, 2) != 0; };
+    if (!options.boundary.empty() && std::ranges::all_of(options.boundary, repeats)) {
+      fail("ends is 'not-a-knot', but under boundary '", name_of(options.boundary[0]),
+           "' a spline has no ends; leave one of them out");
+    }
+  }
+  if (!options.basis().is_prefiltered && (options.order != 3 || options.ends != Ends::natural))
+    fail(options.order != 3 ? "order" : "ends", " is for splines; give method 'spline' too");
+}
+
 }  // namespace
 
 KnownDevices::KnownDevices() : were_known_(std::exchange(are_devices_known, true)) {}
@@ -104,8 +133,7 @@ void check_per_axis(std::size_t count, std::string_view name, int axes,
 }
 
 void check_options(const Options& options, int axes, std::string_view operation) {
-  if (options.basis().taps == 0)
-    fail("method is ", static_cast<int>(options.method), ", which is no Method");
+  check_methods(options, axes, operation);
   if (options.basis().covers_cells && operation != "resize") {
     fail("method 'area' needs the cells of a resize; use another method for ", operation);
   }

@@ -21,11 +21,12 @@ constexpr std::array dtype_names = {"int8",    "uint8",     "int16",     "uint16
                                     "float64", "complex64", "complex128"};
 template <class... Records>
 constexpr auto names_of(bases::List<Records...> /*all*/) {
-  static_assert(std::ranges::equal(std::array{static_cast<int>(Records::method)...},
-                                   std::views::iota(0, int{sizeof...(Records)})));
-  return std::array{Records::name...};
+  std::array<const char*, 1 + std::max({static_cast<int>(Records::method)...})> names{};
+  ((names[static_cast<int>(Records::method)] = Records::name), ...);
+  return names;
 }
 constexpr std::array all_method_names = names_of(bases::All{});
+constexpr std::array ends_names = {"natural", "not-a-knot"};
 constexpr std::array packing_names = {"none", "mono12p", "mono12packed"};
 constexpr std::array align_names = {"centers", "corners", "origin"};
 constexpr std::array boundary_names = {"clamp", "mirror", "symmetric",  "periodic",
@@ -120,6 +121,9 @@ DType parse_dtype(std::string_view name) {
 }
 Method parse_method(std::string_view name) {
   return parse<Method>("method", name, all_method_names);
+}
+Ends parse_ends(std::string_view name) {
+  return parse<Ends>("ends", name, ends_names);
 }
 Boundary parse_boundary(std::string_view name) {
   return parse<Boundary>("boundary", name, boundary_names);

@@ -85,8 +85,9 @@ void clear_plan_cache() {
 
 PlanKey::PlanKey(std::string_view operation, const Options& options) : bytes_(operation) {
   // Binding every member makes a new option fail to compile until it is part of the key.
-  const auto& [method, boundary, fill, nodata, dtype, a, radius, min_valid] = options;
-  add(method);
+  const auto& [method, boundary, fill, nodata, dtype, a, radius, min_valid, order, ends] = options;
+  add(method.size());
+  for (int axis = 0; axis < method.size(); ++axis) add(method.along(axis));
   add(boundary);
   add(fill);
   add(nodata);
@@ -94,6 +95,8 @@ PlanKey::PlanKey(std::string_view operation, const Options& options) : bytes_(op
   add(a);
   add(radius);
   add(min_valid);
+  add(order);
+  add(ends);
 }
 
 void PlanKey::add(const Scalar& value) {

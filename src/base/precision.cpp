@@ -14,7 +14,10 @@ int most_roundings(const Options& options) {
   constexpr int usual = 32;
   // A spline's bound is ten times as wide, and the lobes of a sharp cubic magnify each rounding.
   if (options.basis().is_prefiltered) return 10 * usual;
-  return options.method == Method::cubic && options.a < -1 ? usual / 4 : usual;
+  for (int axis = 0; axis < options.method.size(); ++axis) {
+    if (options.method.along(axis) == Method::cubic && options.a < -1) return usual / 4;
+  }
+  return usual;
 }
 
 }  // namespace

@@ -24,14 +24,23 @@ std::optional<Number> parse(std::string_view text) {
 void add_value_options(Command& command, FileArguments& given) {
   Options& options = given.options;
   command.heading("Values");
-  command.option("--method", "NAME",
-                 fmt::format("{}; by default, linear", fmt::join(method_names(), ", ")),
-                 [&](const auto& text) { options.method = parse_method(text); });
+  command.option(
+      "--method", "NAME",
+      fmt::format("{}; by default, linear; or one for each axis", fmt::join(method_names(), ", ")),
+      [&](const auto& text) {
+        std::vector<Method> methods;
+        for (const std::string_view name : split(text, ",")) methods.push_back(parse_method(name));
+        options.method = Methods(methods);
+      });
   command.option(
       "--a", "NUMBER", "For cubic: -0.5 by default; OpenCV and PyTorch use -0.75",
       [&](const auto& text) { options.a = static_cast<double>(parse_real(text, "--a")); });
   command.option("--radius", "N", "For lanczos: 2 to 8, by default 3",
                  [&](const auto& text) { options.radius = parse_int(text, "--radius"); });
+  command.option("--order", "N", "For spline: 2 to 5, by default 3",
+                 [&](const auto& text) { options.order = parse_int(text, "--order"); });
+  command.option("--ends", "NAME", "For the cubic spline: natural, the default, or not-a-knot",
+                 [&](const auto& text) { options.ends = parse_ends(text); });
   command.option(
       "--boundary", "NAME",
       "clamp, mirror, symmetric, periodic, pad, fill or extrapolate; or one for each axis",

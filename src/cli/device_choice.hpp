@@ -17,7 +17,8 @@ bool gpu_finishes_first(double cpu_seconds, double bytes_moved);
 
 /// The multiply-adds of an output along one axis, where a spline's prefilter is among them.
 inline int taps_in_table(const Options& options) {
-  return options.basis().is_prefiltered ? 2 * kernels::spline_radius(false) : options.basis().taps;
+  return options.basis().is_prefiltered ? 2 * kernels::spline_radius(false, options.order)
+                                        : options.basis().taps;
 }
 
 /// For a job of so many multiply-adds and bytes, in and out together.

@@ -237,7 +237,7 @@ constexpr int scanned_nodes = 8;
 constexpr GRIDLERP_HD int tile_blocks(int work_bytes, int rank, int taps, bool has_slopes,
                                       int group) {
   if (taps == 0 || rank > 3) return work_bytes == 4 && !has_slopes ? 3 : 2;
-  const int heavy = int{work_bytes == 8} + int{taps == 4 && rank > 1} + int{rank == 3} +
+  const int heavy = int{work_bytes == 8} + (rank > 1 ? taps / 2 - 1 : 0) + int{rank == 3} +
                     int{has_slopes || group > 1};
   return heavy < 3 ? 5 - heavy : 2;
 }

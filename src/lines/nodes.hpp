@@ -170,7 +170,7 @@ GRIDLERP_HD Spot<Work, Cell> spot_in_cell(Cell cell, Gap offset, Gap rest, Gap w
     if (is_extreme<Work>(width)) fraction = static_cast<Work>(offset / width);
   }
   const bool moves_on = picks ? std::fabs(offset) >= std::fabs(rest) : fraction == 1;
-  fraction = picks | moves_on ? 0 : fraction;
+  fraction = (picks | moves_on) ? 0 : fraction;
   const bool is_hard = (sizeof(Cell) == sizeof(int)) & is_extreme<Work>(width);
   return {is_hard ? Spot<Work, Cell>::hard : cell + (moves_on ? 1 : 0), fraction, 1 - fraction};
 }

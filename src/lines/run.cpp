@@ -66,7 +66,7 @@ bool strays(const char* first, Index count, Index stride, bool byte_swapped, Ind
     Real found = 0;
     for (Index at = 0; at < count; ++at) {
       const auto position = widen<Real>(load<T>(first + at * step, swapped));
-      found = (position <= -1) | (position >= end) ? 1 : found;
+      found = ((position <= -1) | (position >= end)) ? 1 : found;
     }
     return found != 0;
   };

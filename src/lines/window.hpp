@@ -34,8 +34,8 @@ struct Straight {
   template <class Work>
   GRIDLERP_HD static void weigh(const Rule& rule, Work fraction, Work remainder, Work* weights) {
     // `pair_up`, for two that are known to sum to 1 once they are rounded.
-    weights[0] = rule.pairs & (fraction != 1) ? 1 - fraction : remainder;
-    weights[1] = rule.pairs & (remainder != 1) ? 1 - remainder : fraction;
+    weights[0] = (rule.pairs & (fraction != 1)) ? 1 - fraction : remainder;
+    weights[1] = (rule.pairs & (remainder != 1)) ? 1 - remainder : fraction;
   }
 };
 
@@ -109,12 +109,12 @@ struct Cardinal {
   GRIDLERP_HD static void weigh(const Rule& /*rule*/, Work fraction, Work remainder,
                                 Work* weights) {
     // The prefilter's weights, from sqrt(3) on.
-    constexpr double root = kernels::spline_pole + 2;
-    constexpr double ratio = kernels::spline_pole;
+    constexpr double root = kernels::spline_pole(3) + 2;
+    constexpr double ratio = kernels::spline_pole(3);
     constexpr Work filter[4] = {Work(root), Work(root * ratio), Work(root * ratio * ratio),
                                 Work(root * ratio * ratio * ratio)};
     Work knots[4];
-    bases::Spline::weigh(Parameters<Work>{}, {0, fraction, remainder}, false, knots);
+    bases::Spline<3>::weigh(Parameters<Work>{}, {0, fraction, remainder}, false, knots);
     GRIDLERP_ALWAYS_UNROLL
     for (int tap = 0; tap < 4; ++tap) {
       Work sum = 0;
@@ -124,7 +124,7 @@ struct Cardinal {
       }
       weights[Radius - 2 + tap] = fraction == 0 ? Work(tap == 1 ? 1 : 0) : sum;
     }
-    constexpr auto pole = static_cast<Work>(kernels::spline_pole);
+    constexpr auto pole = static_cast<Work>(kernels::spline_pole(3));
     GRIDLERP_UNROLL_WHOLLY
     for (int step = 2; step < Radius; ++step) {
       weights[Radius - 1 - step] = weights[Radius - step] * pole;
@@ -150,7 +150,7 @@ GRIDLERP_HD void visit_weigher(const Basis& basis, Use use) {
     }
   };
   offer(true, weighers::Straight());
-  bases::All::visit(basis.method, [&]<class Record>(Record /*record*/) GRIDLERP_INLINE {
+  bases::All::visit(basis, [&]<class Record>(Record /*record*/) GRIDLERP_INLINE {
     if constexpr (Record::is_polynomial && !Record::is_prefiltered && Record::taps > 2)
       offer(true, weighers::Polynomial<Record>());
   });

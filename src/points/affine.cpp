@@ -232,7 +232,7 @@ void Matrices::check() const {
       fail("row ", row, " of ", name(), form.has_last_column ? "" : " and offset",
            " has a value that is not finite");
     }
-    if (form.is_widened && matrix.widest() > MatrixForm::most_width)
+    if (matrix.widest() > MatrixForm::most_width)
       fail(name(), " shrinks by more than 2^22, which is too much for antialias; resize first");
     if (form.is_projective && is_singular(matrix))
       fail(name(), " is singular, so it is no perspective");

@@ -56,7 +56,7 @@ bool sweeps_its_axes(const Field& field, const Matrix& matrix) {
 }  // namespace
 
 bool Field::read_diagonal(const Matrices& matrices, const View& out) const {
-  const Basis basis = options.basis();
+  const Basis basis = this->basis();
   const Shape sizes = matrices.shape();
   Index windows = 0;
   for (const Index size : sizes) windows += size;

@@ -57,20 +57,25 @@ bool is_whole(double value) {
 
 Excerpt::Excerpt(const Field& field, DType output)
     : is_spline_(field.options.basis().is_prefiltered),
-      radius_(!field.is_widened
-                  ? 0
-                  : (is_spline_ ? kernels::spline_radius(true) : field.options.basis().taps / 2)) {
+      radius_(!field.is_widened ? 0
+                                : (is_spline_ ? kernels::spline_radius(true, field.options.order)
+                                              : field.options.basis().taps / 2)) {
   const int taps = field.options.basis().taps;
   const bool is_long = field.needs_double(output) || field.rank() > kernels::most_short_spline_axes;
   for (int number = 0; number < field.rank(); ++number) {
     const Index length = field.along[number].length;
     const Boundary boundary = field.along[number].boundary;
+    const Basis& own = field.along[number].basis;
     const Index filtered =
-        is_spline_ ? kernels::spline_radius(is_long || extension_grows(boundary, length)) : 0;
-    const Index halo = taps / 2 - 1 + filtered;
+        own.is_prefiltered
+            ? kernels::spline_radius(is_long || extension_grows(boundary, length), own.order)
+            : 0;
+    // A block's own ends would change the bits of every piece.
+    const Index halo = own.has_pieces ? length : own.taps / 2 - 1 + filtered;
     // A spline's coefficients never quite reach what it is padded with.
     const bool ends = boundary == Boundary::fill || (boundary == Boundary::pad && !is_spline_);
-    axes_.push_back({field.axes[number], length, boundary, halo, std::min(2 * halo + 2, length),
+    axes_.push_back({field.axes[number], length, boundary, halo,
+                     std::min(std::max<Index>(2 * halo + 2, taps), length),
                      ends ? static_cast<double>(taps) / 2 + 0.5 : HUGE_VAL});
   }
 }
@@ -79,7 +84,7 @@ void Excerpt::widen(const Matrix& matrix) {
   for (int row = 0; row < matrix.rows; ++row) {
     Axis& along = axes_[row];
     along.halo = std::max(along.halo, static_cast<Index>(std::ceil(radius_ * matrix.width(row))));
-    along.fewest = std::min(2 * along.halo + 2, along.length);
+    along.fewest = std::clamp(2 * along.halo + 2, along.fewest, along.length);
     // Sums of the fill value are rounded, so only `fill` has points that read nothing.
     if (along.boundary == Boundary::pad) along.clearance = HUGE_VAL;
   }

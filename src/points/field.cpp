@@ -20,11 +20,49 @@ Field::Field(const ConstView& data, Options chosen, const std::vector<int>& name
   if (options.method == Method::texture) check_texture(options, data.dtype, rank());
   for (int number = 0; number < rank(); ++number) {
     along[number] = {.length = data.shape[axes[number]],
-                     .boundary = options.boundary.along(number, Boundary::fill)};
+                     .boundary = options.boundary.along(number, Boundary::fill),
+                     .basis = options.basis(number)};
     if (along[number].length == 0) {
       fail("data has no samples along axis ", axes[number], " (shape ", to_string(data.shape), ")");
     }
+    tie_knots(number);
   }
+}
+
+void Field::tie_knots(int number, std::vector<double> widths) {
+  LatticeAxis& axis = along[number];
+  const bool is_spline = axis.basis.is_prefiltered;
+  if (widths.empty() && is_spline && has_own_ends(options.ends, axis.boundary, axis.length))
+    widths.assign(axis.length - 1, 1);
+  axis.basis.has_pieces = !widths.empty() && axis.basis.is_polynomial && axis.basis.taps > 2;
+  knots[number] = nullptr;
+  if (!axis.basis.has_pieces) return;
+  if (axis.length > points::farthest_index / 2)
+    fail("axis ", axes[number], " has over 2^29 nodes, too many for a cubic in each; use 'linear'");
+  knots[number] = std::make_shared<const Knots>(std::move(widths), is_spline,
+                                                axis.boundary == Boundary::periodic, options.ends);
+}
+
+void Field::place_pieces(const std::function<ConstView(const ConstView&)>& place) {
+  for (int number = 0; number < rank(); ++number) {
+    if (!knots[number]) continue;
+    std::vector<double> numbers;
+    for (Index cell = 0; cell < along[number].cells(); ++cell) {
+      const auto own = same_bits<std::array<double, 8>>(knots[number]->piece(cell));
+      numbers.insert(numbers.end(), own.begin(), own.end());
+    }
+    const std::vector<float> rounded(numbers.begin(), numbers.end());
+    along[number].double_pieces = static_cast<const Piece<double>*>(place(numbers).data);
+    along[number].float_pieces = static_cast<const Piece<float>*>(place(rounded).data);
+  }
+}
+
+Basis Field::basis() const {
+  Basis joint = options.basis();
+  for (int number = 0; number < rank(); ++number) {
+    if (knots[number]) joint.method = Basis::several;
+  }
+  return joint;
 }
 
 void Field::pair(std::vector<int> paired, const Shape& sizes, std::string_view name) {
@@ -51,7 +89,6 @@ int Field::output_axis(int axis, int point_rank) const {
 }
 
 Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) const {
-  const Method method = options.method;
   const ConstView& summed = this->summed();
   const ComplexFill fill = resolve_fill(options, out.dtype);
   Passes<PointPass> passes;
@@ -64,7 +101,7 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
   pass.sums_in_double = needs_double(out.dtype);
   pass.moves_bits = options.basis().picks && !slopes && must_move_bits(pass.in_type, pass.out_type);
   pass.fill = fill.real;
-  pass.basis = options.basis();
+  pass.basis = basis();
   pass.rank = rank();
   pass.is_widened = is_widened;
   if (slopes) pass.slopes = {0, rank()};
@@ -85,7 +122,7 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
     const Dim sample_last = pass.sample_channels.dim[pass.channels.count - 1];
     // Textures number their channels before there is an output, so they may not merge by its
     // strides. Nor may those that have fills of their own.
-    if (method != Method::texture && fills.empty() && summed_last.extent > 1 &&
+    if (options.method != Method::texture && fills.empty() && summed_last.extent > 1 &&
         summed_last.in_stride == extent * summed_stride &&
         sample_last.in_stride == extent * sample_stride &&
         summed_last.out_stride == extent * out_stride) {
@@ -123,7 +160,19 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
 }
 
 bool Field::needs_double(DType output) const {
-  return sums_need_double(samples.dtype, output, options, {rank() * options.basis().taps});
+  // A spline's coefficients, and so their rounding, can be this many times the samples'.
+  constexpr double gains[] = {1, 1, 2, 3, 4.8, 7.5};
+  constexpr double most_gain = 64;
+  Roughness roughness;
+  double gain = 1;
+  for (int number = 0; number < rank(); ++number) {
+    const Basis& own = along[number].basis;
+    roughness +=
+        {.roundings = own.taps, .is_delicate = knots[number] && knots[number]->is_delicate()};
+    gain *= gains[own.order];
+  }
+  return (options.order > 3 && gain > most_gain) ||
+         sums_need_double(samples.dtype, output, options, roughness);
 }
 
 Shape Field::output_shape(const Shape& points) const {
@@ -151,6 +200,7 @@ Lattice<max_point_rank> Field::lattice(DType output) const {
                       nodata.is_given,
                       nodata.fill_is_missing,
                       size_of(samples.dtype) <= 2};
+  described.values.varies = basis().varies();
   if (nodata.is_given) {
     const auto interval_of = [](const Marks& marks) {
       return Interval{marks.parts[0].lowest.value, marks.parts[0].highest.value};
@@ -175,6 +225,7 @@ void read_once(Field& field, const View& out, Stream stream, const std::function
   if (out.shape.elements() == 0) return;
   if (overlap(data, out)) field.samples = scratch_copy(data, stream);
   View prepared;
+  std::vector<ConstView> pieces;
   if (field.options.basis().is_prefiltered && !field.is_widened) {
     refuse_capture(data.device, stream, "a one-call spline, unlike a Grid,");
     prepared =
@@ -182,6 +233,11 @@ void read_once(Field& field, const View& out, Stream stream, const std::function
     const View coefficients = laid_out_like(prepared, data, field.axes);
     field.coefficients = coefficients;
     field.prefilter(coefficients, out.dtype, stream);
+    field.place_pieces([&](const ConstView& numbers) {
+      const View placed = scratch(numbers.dtype, numbers.shape, data.device, stream);
+      copy(numbers, placed, stream);
+      return pieces.emplace_back(placed);
+    });
   }
   if (field.options.method == Method::texture && data.device.is_cuda()) {
     field.make_textures(

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "axis/knots.hpp"
 #include "backend.hpp"
 #include "gridlerp/types/array.hpp"
 #include "gridlerp/types/resizing.hpp"
@@ -26,6 +27,8 @@ struct Field {
   std::vector<int> axes;
   /// All but the strides.
   std::array<LatticeAxis, max_point_rank> along{};
+  /// For each axis that has pieces.
+  std::array<std::shared_ptr<const Knots>, max_point_rank> knots{};
 
   /// The axes that pair with a batch of positions, and its size along each.
   std::vector<int> batch_axes{};
@@ -42,7 +45,14 @@ struct Field {
   /// Gives it a batch of `sizes`, which are `name`'s, along the data's `paired` axes.
   void pair(std::vector<int> paired, const Shape& sizes, std::string_view name);
 
+  /// Gives an axis the pieces that it needs, if any. `widths` are those of uneven cells.
+  void tie_knots(int number, std::vector<double> widths = {});
+  /// Puts the pieces where `place` copies them.
+  void place_pieces(const std::function<ConstView(const ConstView&)>& place);
+
   int rank() const { return static_cast<int>(axes.size()); }
+  /// What holds for all the axes together.
+  Basis basis() const;
   const ConstView& summed() const {
     return options.basis().is_prefiltered && !is_widened ? coefficients : samples;
   }

@@ -35,8 +35,8 @@ GRIDLERP_HD auto with_radius(int radius, Use use) {
 #pragma nv_exec_check_disable
 #endif
 template <int Taps, class Use>
-GRIDLERP_HD void visit_polynomials(Method method, Use use) {
-  bases::All::visit(method, [&](auto record) {
+GRIDLERP_HD void visit_polynomials(Basis basis, Use use) {
+  bases::All::visit(basis, [&](auto record) {
     if constexpr (decltype(record)::is_polynomial && decltype(record)::taps == Taps) use(record);
   });
 }
@@ -92,6 +92,8 @@ struct InteriorAxis {
   /// Whether what lies outside is samples or the fill value, and no sum of them.
   bool folds;
   bool pads_with_zero;
+  /// See `points::Run`.
+  std::int8_t order;
 
   InteriorAxis() = default;
   InteriorAxis(const PointPass& pass, int axis);
@@ -129,7 +131,7 @@ struct InteriorAxis {
         if (!slope && index >= 0 && index < length - 1)
           return straddle(first - start, Work(1), weights);
       }
-      const bool is_a_sample = Taps == 2 || weights[Taps / 2 - 1] == 1;
+      const bool is_a_sample = Taps == 2 || weights[Taps / 2 - 1] == 1 || slack > 0.5F;
       if (!is_a_sample || slope || !is_at_end(index, rest)) return Way::general;
       return gather_on(first < 0 ? 0 : Taps - 1, Work(1), weights);
     }

@@ -14,6 +14,8 @@ struct Matrix {
   bool is_projective = false;
   /// The relative error of its numbers.
   double epsilon = 0;
+  /// A bit for each row that is antialiased.
+  unsigned widened = 0;
   Index sizes[max_rank] = {};
   double at[max_point_rank + 1][max_rank + 1];
 
@@ -27,6 +29,7 @@ struct Matrix {
 
   /// For antialiasing: the length of a row, if more than rounding has made that exceed 1.
   GRIDLERP_HD double width(int row) const {
+    if ((widened >> row & 1U) == 0) return 1;
     double square = 0;
     for (int column = 0; column < columns; ++column) square += at[row][column] * at[row][column];
     return square > 1 + 16 * epsilon ? ::sqrt(square) : 1;
@@ -182,7 +185,7 @@ struct MatrixForm {
   /// The arguments of `Matrix::map`.
   Index outer[max_rank] = {};
   bool in_double = false;
-  bool is_widened = false;
+  unsigned widened = 0;
   /// Its taps are counted in ints.
   static constexpr double most_width = 0x1p22;
   /// For a part: its first index along each of the output's axes, and its `Excerpt::shift`s.
@@ -196,6 +199,7 @@ struct MatrixForm {
     matrix.columns = columns;
     matrix.is_projective = is_projective;
     matrix.epsilon = epsilon;
+    matrix.widened = widened;
     for (int column = 0; column < columns; ++column) matrix.sizes[column] = sizes[order[column]];
     for (int row = 0; row <= rows; ++row) {
       for (int column = 0; column <= columns; ++column) {
@@ -218,7 +222,7 @@ struct MatrixForm {
   GRIDLERP_HD PointMap map(const char* first, const char* offset) const {
     const Matrix matrix = read(first, offset);
     if (matrix.row_not_finite() < 0 && (is_projective || !matrix.divides()) &&
-        (!is_widened || matrix.widest() <= most_width))
+        matrix.widest() <= most_width)
       return part_of(matrix);
     PointMap nowhere;
     nowhere.kind = PointMap::Kind::affine;

@@ -46,8 +46,7 @@ bool PointPass::has_plain_floats() const {
 }
 
 bool PointPass::suits_polynomial() const {
-  return basis.is_polynomial && basis.taps <= 4 && has_interior() &&
-         !(basis.picks && has_slopes()) &&
+  return basis.is_polynomial && has_interior() && !(basis.picks && has_slopes()) &&
          !(hides_missing() && (nodata.in_samples.is_complex || (moves_bits && nodata.can_collide)));
 }
 
@@ -67,6 +66,8 @@ bool PointPass::has_interior() const {
   if (byte_swapped) return false;
   for (int axis = 0; axis < rank; ++axis) {
     const points::Run run(lattice.axes[axis], basis.is_prefiltered);
+    // Only the general path keeps an axis that picks apart on a coast.
+    if (basis.varies() && lattice.axes[axis].basis.picks && nodata.is_given) return false;
     if (run.length < basis.taps || run.length > limit || std::abs(run.stride) > limit) return false;
   }
   return true;

@@ -74,6 +74,10 @@ struct PointPass : Operands {
     return place[0] * out_strides[0] + place[1] * out_strides[1] + place[2] * out_strides[2];
   }
 
+  GRIDLERP_HD const Basis& basis_along(int axis) const {
+    return basis.varies() ? lattice.axes[axis].basis : basis;
+  }
+
   Index count() const { return points[0] * points[1] * points[2]; }
   GRIDLERP_HD bool has_slopes() const { return slopes.end > 0; }
 

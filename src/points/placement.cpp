@@ -117,8 +117,9 @@ bool settle_spacing(const UnevenNodes& nodes, DType dtype, double rounding, Meth
     fail(name, " is unevenly spaced, which boundary '", name_of(axis.boundary),
          "' cannot repeat; give a period, or use clamp, pad, fill or extrapolate there");
   }
+  if (!basis_of(method).has_radius) return true;
   fail(name, " is unevenly spaced", axis.period == 0 ? "" : " over its period", ", which method '",
-       name_of(method), "' cannot take; use nearest or linear");
+       name_of(method), "' cannot take; use nearest, linear, cubic or spline");
 }
 
 Nodes nodes_of(const Placement& placement, int number, Index length) {
@@ -179,6 +180,25 @@ UnevenNodes place_axis(const Placement& placement, int number, int data_axis, Me
   if (!settle_spacing(nodes, given.dtype(), rounding, method, name, axis)) return {};
   if (!is_integer(given.dtype())) nodes.residues.clear();
   return nodes;
+}
+
+std::vector<double> widths_of(const UnevenNodes& nodes, const Options& options, Method method,
+                              std::string_view name) {
+  if (nodes.values.empty() || has_two_taps(method)) return {};
+  if (method == Method::spline && options.order != 3) {
+    fail(name, " is unevenly spaced, which a spline of order ", options.order,
+         " cannot take; use order 3");
+  }
+  if (method == Method::cubic && options.a != -0.5) {
+    fail(name, " is unevenly spaced, where cubic has the slopes of parabolas and no a of ",
+         options.a, "; leave a out");
+  }
+  std::vector<double> widths(nodes.values.size() - 1);
+  for (std::size_t cell = 0; cell < widths.size(); ++cell) {
+    widths[cell] = (nodes.values[cell + 1] - nodes.values[cell]) +
+                   (residue_at(nodes.residues, cell + 1) - residue_at(nodes.residues, cell));
+  }
+  return widths;
 }
 
 void check_nodes(const Nodes& nodes, std::string_view name) {

@@ -17,6 +17,10 @@ struct UnevenNodes {
 UnevenNodes place_axis(const Placement& placement, int number, int data_axis, Method method,
                        LatticeAxis& axis);
 
+/// The widths of the cells, if `method` needs them. Refuses options that uneven ones cannot take.
+std::vector<double> widths_of(const UnevenNodes& nodes, const Options& options, Method method,
+                              std::string_view name);
+
 /// Refuses nodes that do not rise or fall strictly.
 void check_nodes(const Nodes& nodes, std::string_view name);
 

@@ -20,9 +20,9 @@ class WidenedWindow {
   };
 
   /// `rounding` is how far that alone may have moved the position.
-  GRIDLERP_HD void place(Method method, Parameters<double> how, const LatticeAxis& along,
+  GRIDLERP_HD void place(Basis basis, Parameters<double> how, const LatticeAxis& along,
                          double position, double width, double rounding) {
-    method_ = method;
+    basis_ = basis;
     how_ = how;
     along_ = &along;
     position_ = position;
@@ -68,7 +68,7 @@ class WidenedWindow {
     const double distance =
         PointMap::snapped(::fabs(static_cast<double>(index) - position_) / width_, rounding_);
     double weight = 0;
-    bases::All::visit(method_, [&](auto record) { weight = decltype(record)::at(how_, distance); });
+    bases::All::visit(basis_, [&](auto record) { weight = decltype(record)::at(how_, distance); });
     return weight;
   }
 
@@ -109,7 +109,7 @@ class WidenedWindow {
     return weight;
   }
 
-  Method method_;
+  Basis basis_;
   Parameters<double> how_;
   const LatticeAxis* along_;
   double position_;
@@ -135,6 +135,8 @@ class WidenedPoint {
       const LatticeAxis& along = pass.lattice.axes[axis];
       double& position = positions_[axis] = pass.position(axis, place, item);
       const auto last = static_cast<double>(along.length - 1);
+      if (along.basis.picks)
+        position = ::floor(position) + (position - ::floor(position) >= 0.5 ? 1 : 0);
       has_value_ &= !boundaries::has_no_value(position, along.boundary);
       if (along.boundary == Boundary::fill) {
         is_fill_ |= boundaries::is_outside(position, along.length, false, along.slack);
@@ -196,13 +198,16 @@ class WidenedPoint {
   GRIDLERP_HD_COLD void use(Method method) {
     if (placed_ == method) return;
     placed_ = method;
-    const Basis basis = basis_of(method, pass_.lattice.values.radius);
-    const int radius =
-        basis.is_prefiltered ? kernels::spline_radius(pass_.sums_in_double) : basis.taps / 2;
     GRIDLERP_NO_UNROLL
-    for (int axis = 0; axis < pass_.rank; ++axis)
-      windows_[axis].place(method, {pass_.lattice.values.a, radius}, pass_.lattice.axes[axis],
-                           positions_[axis], map().widths[axis], map().rounding[axis]);
+    for (int axis = 0; axis < pass_.rank; ++axis) {
+      const LatticeAxis& along = pass_.lattice.axes[axis];
+      const Basis basis = method == Method::linear ? basis_of(method) : along.basis;
+      const int radius = basis.is_prefiltered
+                             ? kernels::spline_radius(pass_.sums_in_double, basis.order)
+                             : basis.taps / 2;
+      windows_[axis].place(basis, {pass_.lattice.values.a, radius}, along, positions_[axis],
+                           map().widths[axis], map().rounding[axis]);
+    }
   }
 
   /// Calls `add(tap, sample, is_missing)` for each that has a weight, until it returns false.

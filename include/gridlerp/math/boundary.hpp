@@ -139,45 +139,71 @@ GRIDLERP_HD Index fold(Index length, int taps, Index near, Work total, Terms ter
 }
 
 /// Coefficients kept beyond each end of a spline's samples, from which the rest follow.
-GRIDLERP_HD constexpr int spline_margin(Boundary boundary) {
+GRIDLERP_HD constexpr int spline_margin(Boundary boundary, int order = 3) {
   return boundary == Boundary::clamp || boundary == Boundary::pad ||
                  boundary == Boundary::extrapolate
-             ? 1
+             ? kernels::spline_poles(order)
              : 0;
 }
 
 /// With a margin: from this many samples past an end on, a point reads the same coefficients.
-GRIDLERP_HD constexpr int spline_reach_ends(Boundary boundary) {
-  if (boundary == Boundary::extrapolate) return 0;
-  return boundary == Boundary::clamp ? 1 : 2;
+GRIDLERP_HD constexpr int spline_reach_ends(Boundary boundary, int order = 3) {
+  const int further = boundary == Boundary::pad ? 1 : (boundary == Boundary::clamp ? 0 : -1);
+  return kernels::spline_poles(order) + further;
+}
+
+/// After so many steps a spline's coefficients have settled on the extended samples.
+GRIDLERP_HD constexpr int spline_settles(int order) {
+  return order <= 3 ? 40 : 48;
+}
+
+/// What one pole adds to a coefficient `distance` past the end, for each unit of the gap there. The
+/// gap shows in the last coefficient under `pad`, in the last difference under `clamp`, and on a
+/// slope in the last second difference.
+GRIDLERP_HD double spline_tail(int order, int number, double distance, Boundary boundary) {
+  const double pole = kernels::spline_pole(order, number);
+  double left = 1;
+  for (int step = 0; step < spline_settles(order) && step < distance; ++step)
+    left = kernels::fused(left, pole, 0.0);
+  if (boundary == Boundary::pad) return left;
+  const double ratio = pole / (pole - 1);
+  if (boundary == Boundary::clamp) return kernels::fused(ratio, left - 1, 0.0);
+  return kernels::fused(ratio * ratio, kernels::fused(distance, 1 / pole - 1, left - 1), 0.0);
 }
 
 /// `extend` for the coefficients of a spline with a margin, at a whole-numbered place outside.
-/// They close in on the extended samples by the spline's pole with each step.
 template <class Add>
-GRIDLERP_HD void continue_spline(double place, Index length, Boundary boundary, Add add) {
-  constexpr double pole = kernels::spline_pole;
+GRIDLERP_HD void continue_spline(double place, Index length, Boundary boundary, int order,
+                                 Add add) {
   const double distance = place < 0 ? -place : place - static_cast<double>(length - 1);
   const Index end = place < 0 ? 0 : length - 1;
   const Index inward = place < 0 ? 1 : -1;
-  double left = 1;
-  for (int step = 0; step < 40 && step < distance; ++step) left = kernels::fused(left, pole, 0.0);
+  // The parts of the gap at the end, and of the one before it.
+  double gap = order == 3 ? spline_tail(3, 0, distance, boundary) : 0;
+  double before = 0;
+  if (order == 2) gap = spline_tail(2, 0, distance, boundary);
+  if (order > 3) {
+    const double large = kernels::spline_pole(order, 0);
+    const double small = kernels::spline_pole(order, 1);
+    const double tail = spline_tail(order, 0, distance, boundary);
+    const double more = (tail - spline_tail(order, 1, distance, boundary)) / (large - small);
+    gap = kernels::fused(small, more, tail);
+    before = kernels::fused(-large * small, more, 0.0);
+  }
+  double factors[4] = {1 + gap, before - gap, -before, 0};
   if (boundary == Boundary::pad) {
-    add(fill_sample, 1 - left);
-    return add(end, left);
+    add(fill_sample, 1 - gap - before);
+    factors[0] = gap;
+    factors[1] = before;
+  } else if (boundary == Boundary::extrapolate) {
+    factors[0] = 1 + distance + gap;
+    factors[1] = kernels::fused(-2.0, gap, -distance) + before;
+    factors[2] = kernels::fused(-2.0, before, gap);
+    factors[3] = before;
   }
-  // The gap at the end shows in the first difference, or on a slope in the second.
-  constexpr double ratio = pole / (pole - 1);
-  if (boundary == Boundary::clamp) {
-    const double gap = kernels::fused(ratio, left - 1, 0.0);
-    add(end, 1 + gap);
-    return add(end + inward, -gap);
-  }
-  const double gap =
-      kernels::fused(ratio * ratio, kernels::fused(distance, 1 / pole - 1, left - 1), 0.0);
-  add(end, 1 + distance + gap);
-  add(end + inward, kernels::fused(-2.0, gap, -distance));
-  add(end + 2 * inward, gap);
+  const int count = 2 * kernels::spline_poles(order) + 1 - spline_reach_ends(boundary, order);
+  GRIDLERP_NO_UNROLL
+  for (int term = 0; term < count; ++term) add(end + term * inward, factors[term]);
 }
 
 }  // namespace boundaries

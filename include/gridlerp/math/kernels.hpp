@@ -17,19 +17,47 @@ GRIDLERP_HD double fused(double a, double b, double c) {
   return ::fma(a, b, c);
 }
 
-/// sqrt(3) - 2, by which a sample's part in a B-spline's coefficients falls with each step.
-constexpr double spline_pole = -0.26794919243112270647;
+/// A sample's part in a B-spline's coefficients is the sum of a term for each pole, which falls by
+/// that factor with each step.
+GRIDLERP_HD constexpr int spline_poles(int order) {
+  return order / 2;
+}
 
-/// The weight in a B-spline coefficient of the sample `distance` away.
-GRIDLERP_HD double spline_prefilter(int distance) {
-  double weight = 1.7320508075688772935;
-  for (int step = 0; step < distance; ++step) weight *= spline_pole;
+/// The larger comes first.
+GRIDLERP_HD constexpr double spline_pole(int order, int number = 0) {
+  if (order == 2) return -0.17157287525380990240;
+  if (order == 3) return -0.26794919243112270647;
+  if (order == 4) return number == 0 ? -0.36134122590022017709 : -0.013725429297339121360;
+  return number == 0 ? -0.43057534709997379185 : -0.043096288203264653823;
+}
+
+/// A pole's term for the sample's own coefficient.
+GRIDLERP_HD constexpr double spline_gain(int order, int number = 0) {
+  if (order == 3) return 1.7320508075688772935;
+  const double pole = spline_pole(order, number);
+  const double alone = (1 - pole) / (1 + pole);
+  if (order == 2) return alone;
+  // Partial fractions of the two filters' product.
+  const double other = spline_pole(order, 1 - number);
+  return alone * (other + 1 / other - 2) / ((other + 1 / other) - (pole + 1 / pole));
+}
+
+/// The weight in a B-spline coefficient of the sample `distance` away, or with `and_beyond` those
+/// of all from there on.
+GRIDLERP_HD constexpr double spline_prefilter(int order, int distance, bool and_beyond = false) {
+  double weight = 0;
+  for (int number = 0; number < spline_poles(order); ++number) {
+    double term = spline_gain(order, number);
+    for (int step = 0; step < distance; ++step) term *= spline_pole(order, number);
+    weight += and_beyond ? term / (1 - spline_pole(order, number)) : term;
+  }
   return weight;
 }
 
 /// Where a spline's weights are cut off: short enough for sums in float, or `is_long` for double.
-GRIDLERP_HD constexpr int spline_radius(bool is_long) {
-  return is_long ? 28 : 12;
+GRIDLERP_HD constexpr int spline_radius(bool is_long, int order = 3) {
+  if (order <= 3) return order == 2 ? (is_long ? 21 : 9) : (is_long ? 28 : 12);
+  return order == 4 ? (is_long ? 37 : 16) : (is_long ? 45 : 20);
 }
 
 /// Over more axes than this, the errors of the short radius could add up to more than the bound.

@@ -76,6 +76,27 @@ struct LatticeAxis {
   Extent end_roundings{};
   /// After which the coordinates repeat, with the sign of `scale`. Zero if they do not.
   double period = 0;
+  /// The axis's own. With pieces, there is one in each precision for each of its `cells`.
+  Basis basis{};
+  const Piece<float>* float_pieces = nullptr;
+  const Piece<double>* double_pieces = nullptr;
+
+  /// The coefficients beyond each end. With pieces, the first of them is the end sample, and a
+  /// second lies on the line through the last two samples.
+  GRIDLERP_HD int margin() const {
+    if (!basis.has_pieces) return boundaries::spline_margin(boundary, basis.order);
+    if (!basis.is_prefiltered || boundary == Boundary::periodic) return 0;
+    return boundary == Boundary::extrapolate ? 2 : 1;
+  }
+
+  template <class Real>
+  GRIDLERP_HD const Piece<Real>* pieces() const {
+    if constexpr (sizeof(Real) == sizeof(float)) {
+      return float_pieces;
+    } else {
+      return double_pieces;
+    }
+  }
 
   GRIDLERP_HD void place(Extent ends) {
     extent = ends;
@@ -136,6 +157,7 @@ struct LatticeAxis {
   /// Samples for each unit of the coordinates, at a position.
   GRIDLERP_HD double scale_at(double position) const {
     if (!follows_nodes(position)) return scale == 0 ? 1 : scale;
+    if (position >= static_cast<double>(length) && cells() == length) position = 0;
     // The last node has no cell above it.
     const Index last_cell = position > static_cast<double>(length - 1) ? cells() - 1 : length - 2;
     return 1 / width_of(static_cast<Index>(
@@ -211,6 +233,8 @@ struct LatticeValues {
   Interval missing_samples{};
   Interval missing_results{};
   double beside_nodata = 0;
+  /// Whether the axes' bases differ, or have pieces.
+  bool varies = false;
 
   template <class Real>
   GRIDLERP_HD Parameters<Real> parameters() const {

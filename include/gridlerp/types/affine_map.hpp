@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "gridlerp/types/options.hpp"
 #include "gridlerp/types/view.hpp"
 
 namespace gridlerp {
@@ -24,7 +25,7 @@ struct AffineMap {
   std::optional<ConstView> matrices{};
   std::optional<ConstView> offsets{};
   /// Widens the kernel along each input axis by the length of its row, where that exceeds 1.
-  bool antialias = false;
+  PerAxis<bool> antialias{};
 };
 
 /// input index = matrix * [output index, 1], over its last element.

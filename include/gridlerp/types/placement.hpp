@@ -47,7 +47,7 @@ struct NodesByAxis : std::vector<Nodes> {
 /// Where the samples lie: by `extent`, by `nodes` or, with neither, at their indices.
 struct Placement {
   std::vector<Extent> extent{};
-  /// Each sample's coordinate, rising or falling. Uneven steps take `nearest` and `linear`.
+  /// Each sample's coordinate, rising or falling. Uneven steps take any method but `lanczos`.
   NodesByAxis nodes{};
   /// The axes that those are for; by default the first ones, or with neither of them all.
   std::vector<int> axes{};

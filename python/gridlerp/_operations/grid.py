@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,15 @@ from gridlerp._arrays import Array, Operand, device_number, is_lazy, on_host, ou
 from gridlerp._libraries import NUMPY, library_of
 from gridlerp._options import (
     Axes,
+    Method,
     Options,
     Periods,
     axes_of,
     listed,
+    methods_of,
     native_options,
     periods_of,
+    small,
     whole,
 )
 from gridlerp._pickles import reduced
@@ -147,7 +150,8 @@ class Grid:
         self._nodes = _node_lists(nodes)
         self._axes = axes_of(axes)
         periods = periods_of(period)
-        self._method = options.get("method", "linear")
+        self._methods = methods_of(options)
+        self._order = small(options.get("order", 3), "order")
         self._form = (given.view.shape, given.view.dtype)
         # Results keep the data's order of axes, which the grid's own copy may not.
         self._outline = outline(*self._form, given.view.strides)
@@ -206,10 +210,12 @@ class Grid:
     def sampler(self, device: object = None) -> Sampler:
         """The grid as a kernel's argument on `device`, by default its own. It keeps the grid."""
         number = self._home.view.device if device is None else device_number(device)
-        raw = _SamplerBytes(self._grid.sampler(self._method, number))
+        method = max(self._methods, key=get_args(Method).index)
+        raw = _SamplerBytes(self._grid.sampler(method, self._order, number))
         raw.grid = self._grid
         element = _C_TYPES[self._form[1]]
-        name = f"gridlerp::Sampler<{element}, {self._grid.rank}, gridlerp::Method::{self._method}>"
+        how = f"gridlerp::Method::{method}" + ("" if self._order == 3 else f", {self._order}")
+        name = f"gridlerp::Sampler<{element}, {self._grid.rank}, {how}>"
         return Sampler(name, np.frombuffer(raw, np.dtype([("words", np.uint64, len(raw) // 8)])))
 
     def __reduce__(self) -> tuple[Any, ...]:

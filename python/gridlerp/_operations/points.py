@@ -10,7 +10,18 @@ from typing import TYPE_CHECKING, Any
 from gridlerp import _core
 from gridlerp._arrays import Array, are_rows, is_lazy, on_host, stacked
 from gridlerp._operations.grid import Grid
-from gridlerp._options import Axes, Options, axes_of, channel_fills, flag, native_options, shape_of
+from gridlerp._options import (
+    Axes,
+    Flags,
+    Options,
+    axes_of,
+    channel_fills,
+    flag,
+    flags,
+    methods_of,
+    native_options,
+    shape_of,
+)
 from gridlerp._uncompiled import uncompiled
 
 if TYPE_CHECKING:
@@ -24,7 +35,7 @@ def _arguments(
     shape: int | Sequence[int] | None,
     batch_axes: Axes,
     relative: bool = False,
-    antialias: bool = False,
+    antialias: Flags = False,
 ) -> _core.PointArguments:
     sizes = () if shape is None else shape_of(shape, "shape")
     if shape is not None and not sizes:
@@ -37,7 +48,7 @@ def _arguments(
         axes_of(batch_axes, "batch_axes"),
         flag(relative, "relative"),
         fills,
-        flag(antialias, "antialias"),
+        flags(antialias, "antialias"),
     )
 
 
@@ -99,10 +110,11 @@ def sample(
             raise ValueError(
                 "coordinates is lazy, and batch_axes and relative need it in memory; compute it"
             )
-        if options.get("method") == "nearest":
+        picks = [name == "nearest" for name in methods_of(options)]
+        if any(picks):
             from gridlerp import _dask
 
-            coordinates = _dask.at_nearest_samples(coordinates)
+            coordinates = _dask.at_nearest_samples(coordinates, picks)
         named = axes_of(axes) or range(len(coordinates))
         return Grid(data, axes=named, max_extra_bytes=0, **options)(coordinates, out)
     return _arguments(options, axes, None, batch_axes, relative).sample(data, coordinates, out)
@@ -116,7 +128,7 @@ def affine(
     shape: int | Sequence[int] | None = None,
     axes: Axes = None,
     batch_axes: Axes = None,
-    antialias: bool = False,
+    antialias: Flags = False,
     *,
     out: Array | None = None,
     **options: Unpack[Options],
@@ -128,7 +140,8 @@ def affine(
     One more column is the offset, and below that may come a homogeneous matrix's row of
     0, ..., 0, 1. `batch_axes` pair, in order, with the axes before a matrix's last two or an
     offset's last. `antialias` widens the kernel along each input axis by the length of its row of
-    the matrix, where that exceeds 1. See `Options` for the keyword arguments.
+    the matrix, where that exceeds 1; it is one flag, or one for each of `axes`. See `Options` for
+    the keyword arguments.
 
     >>> affine([[0.0, 1], [10, 11]], [[0, 1], [0.5, 0]])
     array([[ 0. , 10. ],

@@ -160,8 +160,7 @@ class RowCache {
       : table_(table),
         fill_(fill),
         together_(together),
-        held_(round_up(std::min<Index>(table.taps, tuning::most_cached_rows) + together - 1,
-                       together)),
+        held_(round_up(rows_to_hold(table) + together - 1, together)),
         rows_(longest_row, std::ssize(held_) + (table.blocked ? 2 : 0)) {
     // What lies past the ends is summed too, and a subnormal there would be slow.
     rows_.clear();
@@ -179,6 +178,11 @@ class RowCache {
   }
 
  private:
+  /// A sum needs all its rows at once, unless it is made in blocks.
+  static Index rows_to_hold(const AxisTable& table) {
+    return table.blocked ? std::min<Index>(table.taps, tuning::most_cached_rows) : table.taps;
+  }
+
   /// `sample` modulo the slots, with a division only after a jump.
   HWY_INLINE Index slot_of(Index sample) {
     const Index slots = std::ssize(held_);

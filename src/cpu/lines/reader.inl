@@ -225,7 +225,7 @@ class TileSums {
     const Seen<Work>& seen = seen_;
     int any_hard = 0;
     const auto each = [&](auto end_one) HWY_ATTR {
-#pragma GCC ivdep
+      GRIDLERP_INDEPENDENT
       for (int at = 0; at < end; ++at) {
         Work sum = sums[at];
         const bool is_hard = !end_one(at, sum) & (made.cells[at] > Spot::hard);

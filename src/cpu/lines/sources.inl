@@ -96,7 +96,7 @@ class NodeSource {
     hwy::MakeSigned<Key> any_outside = 0;
     for (int at = 0; at < in_whole_vectors(count); ++at) {
       held[at] = points[at];
-      any_outside |= !ends.holds(points[at]) & (at < count) ? 1 : 0;
+      any_outside |= (!ends.holds(points[at]) & (at < count)) ? 1 : 0;
     }
     int outside = 0;
     for (int at = 0; at < count && any_outside != 0; ++at) {
@@ -116,12 +116,12 @@ class NodeSource {
     int any_hard = 0;
     const int padded = in_whole_vectors(count);
     const auto with = [&](bool picks) HWY_ATTR {
-#pragma GCC ivdep
+      GRIDLERP_INDEPENDENT
       for (int at = 0; at < padded; ++at) {
         const auto spot = lines::spot_between<Work>(found.points[at], found.cells[at],
                                                     found.from[at], found.to[at], picks);
         spots.set(first + at, spot);
-        any_hard |= !spot.reads() & (at < count) ? 1 : 0;
+        any_hard |= (!spot.reads() & (at < count)) ? 1 : 0;
       }
     };
     pass_.rule.basis.picks ? with(true) : with(false);

@@ -230,7 +230,7 @@ class StagedSamples : public StagedRows<Work> {
       const auto lowest = static_cast<Work>(pass_.marks.lowest);
       const auto highest = static_cast<Work>(pass_.marks.highest);
       for (Work& sample : std::span(this->row(0), this->rows() * count))
-        sample = (sample >= lowest) & (sample <= highest) ? NAN : sample;
+        sample = ((sample >= lowest) & (sample <= highest)) ? NAN : sample;
     }
   }
 

@@ -52,7 +52,7 @@ struct Spots {
     for (int at = 0; at < end; ++at) {
       const Spot spot = lines::quick_spot_of<Work>(positions[at], rule);
       set(first + at, spot);
-      any_outside |= (spot.cell < 0) | (spot.cell + (spot.is_on_sample() ? 0 : 1) > last) ? 1 : 0;
+      any_outside |= ((spot.cell < 0) | (spot.cell + (spot.is_on_sample() ? 0 : 1) > last)) ? 1 : 0;
     }
     const auto settle = [&]<Boundary... Each>() HWY_ATTR {
       const auto with = [&](Boundary boundary) HWY_ATTR {
@@ -112,7 +112,7 @@ struct Windows : Spots<Work> {
     int hard = 0;
     int constants = 0;
     lines::visit_weigher<Work>(rule.basis, [&]<class Weigher>(Weigher /*weigher*/) HWY_ATTR {
-#pragma GCC ivdep
+      GRIDLERP_INDEPENDENT
       for (int at = 0; at < end; ++at) {
         const Spot spot = (*this)[at];
         Work own[Weigher::taps];
@@ -121,11 +121,11 @@ struct Windows : Spots<Work> {
             lines::lies_within(spot, 0, length, Weigher::taps / 2, widening);
         GRIDLERP_UNROLL_WHOLLY
         for (int tap = 0; tap < Weigher::taps; ++tap) to[tap * batch_room + at] = own[tap];
-        const int cell = spot.reads() & !is_usual ? Spot::hard : spot.cell;
+        const int cell = (spot.reads() & !is_usual) ? Spot::hard : spot.cell;
         given_cells[at] = spot.cell;
         this->cells[at] = cell;
         hard |= cell == Spot::hard ? 1 : 0;
-        constants |= (cell < Spot::hard) & (at < count) ? 1 : 0;
+        constants |= ((cell < Spot::hard) & (at < count)) ? 1 : 0;
       }
     });
     has_hard = hard != 0;

@@ -73,7 +73,7 @@ class BatchWindows : public Windows<Work> {
       const Work* const stays = this->weights(axis, 0);
       const Index back = Index{1 - along.length} * along.stride;
       left_.for_each_vector(0, batch, [&](int at) HWY_ATTR {
-#pragma GCC ivdep
+        GRIDLERP_INDEPENDENT
 #pragma GCC unroll 1
         for (int point = at; point < at + step; ++point) {
           const Index onward = starts[axis][point] > along.last_start ? back : along.stride;
@@ -134,7 +134,8 @@ class BatchWindows : public Windows<Work> {
           weights_(windows.row(0)),
           is_linear_(windows.pass_.basis.method == Method::linear),
           are_narrow_(windows.pass_.lattice.values.are_narrow),
-          keeps_all_(windows.keeps_splits_ || windows.pass_.cell_layout != nullptr) {}
+          keeps_all_(windows.keeps_splits_ || windows.pass_.basis.varies() ||
+                     windows.pass_.cell_layout != nullptr) {}
 
     HWY_INLINE void keep(int axis, int at, const SplitLanes& split) const {
       const Tag<float> tag;

@@ -12,14 +12,12 @@ constexpr int general = 3;
 /// The factors of `boundaries::continue_spline` at each distance from an end.
 class SplineTails {
  public:
-  static constexpr int terms = 3;
+  static constexpr int terms = 4;
 
-  static const SplineTails& of(Boundary boundary) {
-    static const SplineTails clamped(Boundary::clamp, 40);
-    static const SplineTails padded(Boundary::pad, 40);
-    if (boundary != Boundary::extrapolate) return boundary == Boundary::clamp ? clamped : padded;
-    static const SplineTails straight(boundary, tuning::longest_spline_tail);
-    return straight;
+  static const SplineTails& of(Boundary boundary, int order) {
+    static const LazyMap<SplineTails> all;
+    return all.get(8 * static_cast<int>(boundary) + order,
+                   [&] { return SplineTails(boundary, order); });
   }
 
   /// Beyond this they stay as they are, unless they extrapolate.
@@ -31,14 +29,17 @@ class SplineTails {
   }
 
  private:
-  SplineTails(Boundary boundary, int last) : farthest(last) {
+  SplineTails(Boundary boundary, int order)
+      : farthest(boundary == Boundary::extrapolate ? tuning::longest_spline_tail
+                                                   : boundaries::spline_settles(order)) {
     auto& [floats, doubles] = factors_;
-    doubles.resize(Index{terms} * (last + 1));
-    for (int distance = 1; distance <= last; ++distance) {
+    doubles.resize(Index{terms} * (farthest + 1));
+    for (int distance = 1; distance <= farthest; ++distance) {
       Index term = 0;
-      boundaries::continue_spline(-distance, terms, boundary, [&](Index /*sample*/, double factor) {
-        doubles[term++ * (last + 1) + distance] = factor;
-      });
+      boundaries::continue_spline(-distance, terms, boundary, order,
+                                  [&](Index /*sample*/, double factor) {
+                                    doubles[term++ * (farthest + 1) + distance] = factor;
+                                  });
     }
     floats.assign(doubles.begin(), doubles.end());
   }
@@ -54,11 +55,12 @@ class Edge {
   using Lanes = hn::Mask<Tag<Whole<Work>>>;
 
   /// Those of the taps are `batch` apart. If it `is_careful`, it serves the lanes of that way too.
-  HWY_INLINE Edge(const InteriorAxis& along, const Basis& basis, bool slope, bool is_careful,
-                  Ints first, Work* weights)
+  HWY_INLINE Edge(const InteriorAxis& along, const Basis& basis, const SplineTails* tails,
+                  bool slope, bool is_careful, Ints first, Work* weights)
       : start(first),
         along_(along),
         basis_(basis),
+        tails_(tails),
         slope_(slope),
         is_careful_(is_careful),
         weights_(weights) {}
@@ -75,6 +77,8 @@ class Edge {
         basis_.picks ? misses : hn::Or(misses, hn::AndNot(is_on_sample, index == last));
     Lanes folds = is_out;
     force(lanes_of(hn::IsNaN(rest)), way::general);
+    // A narrow window in a wider one does not know of the last node's rule.
+    if (slope_ && basis_.varies()) force(hn::And(is_out, is_on_sample), way::general);
     if (along_.boundary == Boundary::fill) {
       // `InteriorAxis::is_beyond`; nearer than that, rounding has a say.
       const auto step_if = [](Lanes which) HWY_ATTR { return hn::IfThenElseZero(which, ints(1)); };
@@ -88,10 +92,10 @@ class Edge {
       force(is_fill, way::fill);
       force(hn::AndNot(is_fill, is_past), way::general);
     } else if (along_.boundary == Boundary::extrapolate) {
-      const int reach = basis_.is_prefiltered ? tuning::longest_spline_tail - 4 : exact_limit;
+      const int reach = along_.order != 0 ? tuning::longest_spline_tail - taps() : exact_limit;
       force(is_outside(start + ints(reach), along_.last_start + 2 * reach), way::general);
-      extrapolates = is_beyond;
-      force(is_beyond, way::careful);
+      extrapolates = hn::And(is_out, is_beyond);
+      force(extrapolates, way::careful);
     } else if (along_.cycle != 0) {
       const Lanes is_before = start < ints(0);
       bring_into_cycle(index);
@@ -189,10 +193,9 @@ class Edge {
     const Ints fill_slot = ints(count);
     Ints lowest = fill_slot;
     Ints highest = ints(0);
-    const bool has_tails = basis_.is_prefiltered && boundaries::spline_margin(boundary) != 0;
-    const SplineTails* const tails = has_tails ? &SplineTails::of(boundary) : nullptr;
+    const bool has_tails = along_.order != 0;
     const bool spreads = boundary == Boundary::fill || boundary == Boundary::extrapolate;
-    const int terms = (spreads ? 2 : 1) + (has_tails ? 1 : 0);
+    const int terms = (spreads ? 2 : 1) + kernels::spline_poles(along_.order);
 #pragma GCC unroll 1
     for (int tap = 0; tap < count; ++tap) {
       const Ints place = raw + ints(tap);
@@ -208,6 +211,7 @@ class Edge {
         if (term > 0) own = choose(is_inside, reals(0), own);
         if (boundary == Boundary::pad) {
           if (term == 0) slot = hn::IfThenElse(is_inside, slot, fill_slot);
+          if (term == 2) slot = slot + inward;
         } else if (boundary == Boundary::fill) {
           if (term > 0) slot = slot + end - place;
           factor = reals(term == 0 ? 2 : -1);
@@ -217,8 +221,8 @@ class Edge {
           if (spreads) factor = term == 0 ? factor + reals(1) : hn::Neg(factor);
         }
         if (has_tails) {
-          factor = hn::GatherIndex(tag, tails->factors<Work>(term),
-                                   hn::Min(distance, ints(tails->farthest)));
+          factor = hn::GatherIndex(tag, tails_->factors<Work>(term),
+                                   hn::Min(distance, ints(tails_->farthest)));
         }
         factor = choose(is_inside, reals(1), factor);
         const Lanes is_idle = lanes_of(own == reals(0));
@@ -246,6 +250,7 @@ class Edge {
 
   const InteriorAxis& along_;
   const Basis& basis_;
+  const SplineTails* tails_;
   bool slope_;
   bool is_careful_;
   Work* weights_;

@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "base/integer.hpp"
+#include "base/lazy.hpp"
 #include "cpu/simd/targets.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cpu/tuning.hpp"

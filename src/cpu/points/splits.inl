@@ -151,14 +151,14 @@ class Splits {
     for (int axis = 0; axis < pass.rank; ++axis) {
       pack(all.indices[axis], indices[axis]);
       pack(all.fractions[axis], fractions[axis]);
-      if (pass.basis.picks) pack(all.rounded[axis], rounded[axis]);
+      if (pass.basis_along(axis).picks) pack(all.rounded[axis], rounded[axis]);
       if (keeps_rests()) pack(all.rests[axis], rests[axis]);
     }
   }
 
   /// If it `has_floats`: the coordinates, side by side.
   const float* floats(int axis) const { return floats_[axis]; }
-  bool rounds() const { return pass.basis.picks || pass.nodata.is_given; }
+  bool rounds() const { return pass.basis.picks || pass.basis.varies() || pass.nodata.is_given; }
   bool keeps_rests() const {
     return pass.basis.has_radius && (pass.has_slopes() || pass.sums_in_double);
   }
@@ -239,7 +239,7 @@ class Splits {
   HWY_NOINLINE void split(int axis, int begin, int end) {
     const Positions& from = pass.positions;
     const auto split_each = [&](auto split_one) HWY_ATTR {
-#pragma GCC ivdep
+      GRIDLERP_INDEPENDENT
       for (int point = begin; point < end; ++point) {
         const auto split_as = split_one(point);
         indices[axis][point] = split_as(false).index;

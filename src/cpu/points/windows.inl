@@ -13,20 +13,56 @@ HWY_INLINE void weigh_each(Parameters<Work> how, const Work* HWY_RESTRICT fracti
 }
 
 template <int Taps, class Work>
-HWY_NOINLINE HWY_FLATTEN void weigh_batch(const PointPass& pass, bool slope, const Work* fractions,
-                                          int count, Work* weights) {
+HWY_NOINLINE HWY_FLATTEN void weigh_batch(const PointPass& pass, const Basis& basis, bool slope,
+                                          const Work* fractions, int count, Work* weights) {
   if constexpr (Taps >= 4 && std::is_same_v<Work, float>) {
-    if (pass.basis.has_radius)
+    if (basis.has_radius)
       return weigh_each<bases::FittedLanczos<Taps / 2>, false, Work>({}, fractions, count, weights);
   }
   const Parameters<Work> how = pass.lattice.values.parameters<Work>();
-  visit_polynomials<Taps>(pass.basis.method, [&]<class Record>(Record /*record*/) HWY_ATTR {
+  visit_polynomials<Taps>(basis, [&]<class Record>(Record /*record*/) HWY_ATTR {
     // Constants leave the loops with no choice in them.
     if (slope) return weigh_each<Record, true, Work>(how, fractions, count, weights);
     Taps == 2 && how.are_narrow
         ? weigh_each<Record, false, Work>({how.a, 0, true}, fractions, count, weights)
         : weigh_each<Record, false, Work>({how.a, 0, false}, fractions, count, weights);
   });
+}
+
+/// `points::weigh_along` for an axis with pieces.
+template <class Work>
+HWY_NOINLINE HWY_FLATTEN void weigh_pieces(const LatticeAxis& axis, bool slope,
+                                           const Whole<Work>* cells,
+                                           const Work* HWY_RESTRICT fractions, int count,
+                                           Work* HWY_RESTRICT weights) {
+  constexpr int step = lanes<Work>;
+  const Piece<Work>* const pieces = axis.pieces<Work>();
+  const auto inner = static_cast<std::make_unsigned_t<Whole<Work>>>(axis.length - 1);
+  const auto is_inner = [=](Whole<Work> cell) {
+    return static_cast<decltype(inner)>(cell) < inner;
+  };
+  Piece<Work> own[batch];
+  int has_others = 0;
+  for (int point = 0; point < count; ++point) {
+    own[point] = pieces[is_inner(cells[point]) ? cells[point] : 0];
+    has_others |= int{!is_inner(cells[point])};
+  }
+  const auto weigh_all = [&](bool of_slope) HWY_ATTR {
+    for (int point = 0; point < count / step * step; ++point) {
+      Work four[4];
+      own[point].weigh({0, fractions[point]}, of_slope, four);
+#pragma GCC unroll 4
+      for (int tap = 0; tap < 4; ++tap) weights[tap * batch + point] = four[tap];
+    }
+  };
+  slope ? weigh_all(true) : weigh_all(false);
+  for (int point = 0; point < count && has_others != 0; ++point) {
+    if (is_inner(cells[point])) continue;
+    Work four[4] = {};
+    points::weigh_along<4, Work>(axis, {}, {static_cast<int>(cells[point]), fractions[point]},
+                                 slope, four);
+    for (int tap = 0; tap < 4; ++tap) weights[tap * batch + point] = four[tap];
+  }
 }
 
 /// `points::weigh_lanczos` where that has no polynomial, a tap at a time.
@@ -73,9 +109,16 @@ class Windows {
     settle_ = taps == 2   ? &Windows::settle_axis<2>
               : taps == 4 ? &Windows::settle_axis<4>
                           : &Windows::settle_axis<0>;
-    weigh_ = taps == 2 ? weigh_batch<2, Work> : weigh_batch<4, Work>;
-    if constexpr (std::is_same_v<Work, float>) {
-      if (taps > 4) with_radius<3>(taps / 2, [&](auto half) { weigh_ = weigh_batch<2 * half>; });
+    for (int axis = 0; axis < pass.rank; ++axis) {
+      const int own = pass.basis_along(axis).taps;
+      auto& weigh = weigh_[axis];
+      weigh = own == 2 ? weigh_batch<2, Work>
+                       : (own == 4 ? weigh_batch<4, Work> : weigh_batch<6, Work>);
+      if constexpr (std::is_same_v<Work, float>) {
+        if (own > 6) with_radius<4>(own / 2, [&](auto half) { weigh = weigh_batch<2 * half>; });
+      }
+      if (axes[axis].order != 0)
+        tails_[axis] = &SplineTails::of(axes[axis].boundary, axes[axis].order);
     }
   }
 
@@ -124,12 +167,21 @@ class Windows {
 
   HWY_INLINE void weigh(const Splits<Work>& splits, int axis, int begin, int end) {
     const bool slope = axis == pass_.slopes.begin;
-    if (pass_.basis.has_radius && (slope || std::is_same_v<Work, double>)) {
-      return weigh_lanczos(pass_.basis.taps / 2, slope, splits.rests[axis] + begin, end - begin,
-                           row(axis) + begin);
+    const Basis& own = pass_.basis_along(axis);
+    const int count = end - begin;
+    // A narrower window lies in the middle.
+    const int lead = (pass_.basis.taps - own.taps) / 2;
+    Work* const to = row(axis) + lead * batch + begin;
+    for (int tap = 0; tap < lead; ++tap) {
+      std::fill_n(to - (tap + 1) * batch, count, 0);
+      std::fill_n(to + (own.taps + tap) * batch, count, 0);
     }
-    const Work* const fractions = pass_.basis.picks ? splits.rounded[axis] : splits.fractions[axis];
-    weigh_(pass_, slope, fractions + begin, end - begin, row(axis) + begin);
+    if (own.has_radius && (slope || std::is_same_v<Work, double>))
+      return weigh_lanczos(own.taps / 2, slope, splits.rests[axis] + begin, count, to);
+    const Work* const fractions = (own.picks ? splits.rounded : splits.fractions)[axis] + begin;
+    own.has_pieces ? weigh_pieces(pass_.lattice.axes[axis], slope, splits.indices[axis] + begin,
+                                  fractions, count, to)
+                   : weigh_[axis](pass_, own, slope, fractions, count, to);
   }
   void weigh(const Splits<Work>& splits, int begin, int end) {
     for (int axis = 0; axis < pass_.rank; ++axis) weigh(splits, axis, begin, end);
@@ -149,7 +201,7 @@ class Windows {
       const int next = std::min(axis + 1, pass_.rank - 1);
       const Index strides[] = {axes[axis].stride, next == axis ? 0 : axes[next].stride};
       runs.for_each_vector(0, batch, [&](int at) HWY_ATTR {
-#pragma GCC ivdep
+        GRIDLERP_INDEPENDENT
 #pragma GCC unroll 1
         for (int point = at; point < at + lanes<Work>; ++point) {
           offsets[point] = (axis == 0 ? 0 : offsets[point]) + starts[axis][point] * strides[0] +
@@ -170,7 +222,8 @@ class Windows {
     const Tag<Whole<Work>> int_tag;
     const hn::RebindToUnsigned<Tag<Work>> bits;
     const InteriorAxis along = axes[axis];
-    const Basis basis = pass_.basis;
+    Basis basis = pass_.basis;
+    basis.picks = pass_.basis_along(axis).picks;
     const bool slope = axis == pass_.slopes.begin;
     const bool is_careful = is_careful_;
     auto highest = hn::Zero(int_tag);
@@ -181,7 +234,7 @@ class Windows {
       auto start = hn::Load(int_tag, splits.indices[axis] + at) + hn::Set(int_tag, along.to_start);
       auto extra = hn::Zero(tag);
       if (!hn::AllFalse(bits, hn::Gt(hn::BitCast(bits, start), hn::Set(bits, along.last_start)))) {
-        Edge<Work, Taps> edge(along, basis, slope, is_careful, start, row(axis) + at);
+        Edge<Work, Taps> edge(along, basis, tails_[axis], slope, is_careful, start, row(axis) + at);
         const auto rest = hn::Load(tag, splits.fractions[axis] + at);
         edge.settle(rest, basis.picks ? hn::Load(tag, splits.rounded[axis] + at) : rest);
         start = edge.start;
@@ -207,6 +260,7 @@ class Windows {
 
   bool is_careful_;
   AlignedVector<Work> weights_;
-  decltype(&weigh_batch<2, Work>) weigh_ = nullptr;
+  decltype(&weigh_batch<2, Work>) weigh_[max_point_rank] = {};
+  const SplineTails* tails_[max_point_rank] = {};
   Index (Windows::*settle_)(int, const Splits<Work>&, const Runs<Work>&) = nullptr;
 };

@@ -240,7 +240,7 @@ class Stage {
     const Index span = shape_.axes[axis].length * shape_.axes[axis].stride;
     const Whole<Work>* const starts = places.starts[axis];
     const int count = count_;
-#pragma GCC ivdep
+    GRIDLERP_INDEPENDENT
     for (int point = 0; point < count; ++point)
       to[point] = offsets[point] - (starts[point] >= limit ? span : 0);
     return to;

@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(threads) wide_kernel(const AxisPass pass, cons
       recipe, recipe.steps.spreads(), false, recipe.steps.centre_of(recipe.outputs.begin + output),
       {memory + threadIdx.x * pitch, taps}, {weights, taps}, [&](double distance) {
         double weight = 0;
-        bases::All::visit(recipe.kernel.basis.method, [&](auto record) {
+        bases::All::visit(recipe.kernel.basis, [&](auto record) {
           weight = record.at({recipe.kernel.a, recipe.kernel.radius}, distance);
         });
         return weight;

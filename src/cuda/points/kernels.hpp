@@ -23,6 +23,7 @@ using TileKernel = void (*)(PointPass, TilePlan);
 
 TileKernel values_kernel(int rank, int taps, bool in_double);
 TileKernel slopes_kernel(int rank, int taps, bool in_double);
+TileKernel many_taps_kernel(int rank, bool has_slopes, bool in_double);
 TileKernel quads_kernel(int rank, int taps);
 TileKernel lanczos_kernel(int rank);
 

@@ -44,7 +44,7 @@ struct WeighAny {
   template <int Rank, class Source>
   __device__ __forceinline__ void operator()(const Source& source, const Split<float> (&at)[Rank],
                                              float (&weights)[Rank][taps]) const {
-    visit_polynomials<Taps>(pass.basis.method, [&]<class Record>(Record /*record*/) {
+    visit_polynomials<Taps>(pass.basis, [&]<class Record>(Record /*record*/) {
       Weigh<Record>{tiling.a, pass.lattice.values.are_narrow}(source, at, weights);
     });
   }
@@ -55,7 +55,7 @@ struct WeighAny {
 template <int Taps, bool AreNarrow, bool AreSamples = AreNarrow, class Use>
 __device__ __forceinline__ void with_blend(const PointPass& pass, const PointTiling& tiling,
                                            Use use) {
-  visit_polynomials<Taps>(pass.basis.method, [&]<class Record>(Record /*record*/) {
+  visit_polynomials<Taps>(pass.basis, [&]<class Record>(Record /*record*/) {
     if constexpr (!Record::picks && !(AreSamples && Record::is_prefiltered))
       use(Weigh<Record>{tiling.a, AreNarrow});
   });

@@ -54,13 +54,13 @@ bool suits_loop(const PointPass& pass) {
   };
   const bool has_windows =
       pass.basis.has_radius
-          ? pass.suits_fitted_lanczos()
+          ? pass.suits_fitted_lanczos() && !pass.basis.varies()
           : pass.suits_polynomial() || (pass.in_type == pass.out_type && picks_alone(pass));
   // A double cannot tell a 64-bit integer from its neighbours.
   const bool hides_marks = pass.moves_bits && pass.nodata.occurs && is_integer(pass.in_type) &&
                            size_of(pass.in_type) == 8;
   return has_windows && !pass.is_widened && !hides_marks &&
-         (pass.rank <= 3 || pass.basis.taps == 2) &&
+         (pass.rank <= 3 || (pass.basis.is_polynomial && pass.basis.taps <= 4)) &&
          pass.channels_an_item * pass.items.count < 1 << 30;
 }
 
@@ -109,10 +109,12 @@ struct Job {
   Stream stream;
   bool has_loop = suits_loop(pass);
   bool is_polynomial = has_loop && pass.basis.is_polynomial;
-  bool is_in_quads = is_polynomial && has_quads(pass);
+  bool has_many_taps = is_polynomial && pass.basis.taps > (pass.rank <= 3 ? 4 : 2);
+  bool is_in_quads = is_polynomial && !has_many_taps && has_quads(pass);
   /// Whether the kernels for one source of positions may take it.
-  bool is_usual = has_loop && pass.rank <= 3 && !pass.has_slopes() && !pass.sums_in_double &&
-                  !pass.nodata.is_given && !extends_by_sums(pass) && pass.channels.count <= 2 &&
+  bool is_usual = has_loop && !has_many_taps && !pass.basis.varies() && pass.rank <= 3 &&
+                  !pass.has_slopes() && !pass.sums_in_double && !pass.nodata.is_given &&
+                  !extends_by_sums(pass) && pass.channels.count <= 2 &&
                   (has_pixels(pass) || (interleaved_axis(pass) < 0 && pass.fill_count == 0));
   From from = is_usual ? source_of(pass) : From::elsewhere;
   bool is_plain = from == From::floats;
@@ -232,6 +234,11 @@ constexpr Route<Job, bool> routes[] = {
     {"cuda/points/quads", [](const Job& job) { return job.is_in_quads; },
      [](const Job& job) {
        return job.launch(quads_kernel(job.pass.rank, job.pass.basis.taps), true);
+     }},
+    {"cuda/points/many_taps", [](const Job& job) { return job.has_many_taps; },
+     [](const Job& job) {
+       return job.launch(
+           many_taps_kernel(job.pass.rank, job.pass.has_slopes(), job.pass.sums_in_double));
      }},
     {"cuda/points/slopes",
      [](const Job& job) { return job.is_polynomial && job.pass.has_slopes(); },

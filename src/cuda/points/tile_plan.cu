@@ -82,7 +82,8 @@ void plan_voids(const PointPass& pass, TilePlan& plan) {
   const auto is_wide = [](DType dtype) { return is_integer(dtype) && size_of(dtype) == 8; };
   plan.has_voids = pass.nodata.occurs;
   plan.has_coasts = plan.has_voids && !is_wide(pass.sample_type) && !is_wide(pass.out_type) &&
-                    !pass.nodata.in_samples.is_complex && !pass.samples_swapped;
+                    !pass.nodata.in_samples.is_complex && !pass.samples_swapped &&
+                    (pass.rank <= 3 || pass.basis.taps == 2);
   plan.marker =
       load_widened<double>(pass.out_type, reinterpret_cast<const char*>(&pass.marker.bits), false);
   const auto limits_of = [](const Interval& values) {

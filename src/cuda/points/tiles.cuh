@@ -160,7 +160,7 @@ class Tile {
         Contraction<Work, Rank, Taps, HasSlopes, IsLanczos, Group, Known> taps(
             pass_, plan_, plan_.axes, windows,
             Known == Layout::cells ? reinterpret_cast<const char*>(pass_.cell_layout) : element.in);
-        windows.weigh(pass_, plan_, pass_.basis.method);
+        windows.weigh(pass_, plan_, pass_.basis);
         char* out = element.out;
         // With no branch in it, the loads of several turns are in flight together.
 #pragma unroll(Known == Layout::plain ? 4 : 1)
@@ -358,8 +358,10 @@ class Tile {
       const LatticeAxis& along = pass_.lattice.axes[axis];
       Work scale = sizeof(Work) == 4 ? plan_.scales[axis]
                                      : static_cast<Work>(along.scale == 0 ? 1 : along.scale);
-      if (plan_.has_nodes)
-        scale = static_cast<Work>(along.scale_at(element.spots[axis].index + 0.5));
+      if (plan_.has_nodes) {
+        const Spot<Work> spot = element.spots[axis];
+        scale = static_cast<Work>(along.scale_at(spot.index + (spot.fraction() == 0 ? 0 : 0.5)));
+      }
       result.part[HasSlopes ? 1 + axis : 0] *= scale;
     }
     return result;

@@ -37,10 +37,9 @@ struct AxisWindow {
 
 /// `points::fold` in registers, for a window from `first` on that a boundary does not repeat. It
 /// then starts at one end.
-template <class Work, int Taps>
-__device__ __forceinline__ Work fold_at_end(const InteriorAxis& along, bool is_prefiltered,
-                                            int first, int start, Work total,
-                                            Work (&weights)[Taps]) {
+template <bool MayBeSpline, class Work, int Taps>
+__device__ __forceinline__ Work fold_at_end(const InteriorAxis& along, int first, int start,
+                                            Work total, Work (&weights)[Taps]) {
   const int length = along.last_start + Taps;
   Work folded[Taps + 1] = {};
   unsigned used = 0;
@@ -58,12 +57,13 @@ __device__ __forceinline__ Work fold_at_end(const InteriorAxis& along, bool is_p
     if (weight == 0) continue;
     if (place >= 0 && place < length) {
       add(place, 1);
-    } else if (Taps == 4 && is_prefiltered) {
-      boundaries::continue_spline(place, length, along.boundary, add);
+    } else if (MayBeSpline && along.order != 0) {
+      boundaries::continue_spline(place, length, along.boundary, along.order, add);
     } else if (along.boundary == Boundary::extrapolate) {
       boundaries::continue_line(place, length, add);
     } else {
-      add(boundaries::fill_sample, 1);
+      add(along.boundary == Boundary::pad ? boundaries::fill_sample : (place < 0 ? 0 : length - 1),
+          1);
     }
   }
   const bool is_spread = (used & (used - 1)) != 0;
@@ -121,13 +121,12 @@ struct PointWindows {
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis)
       edges |= axes[axis].holds(along[axis].start) ? 0 : 1U << axis;
-    weigh(pass, plan, basis.method);
+    weigh(pass, plan, basis);
 #pragma unroll 1
     for (unsigned left = edges; left != 0; left &= left - 1) {
       const int axis = __ffs(left) - 1;
       Window window = nth(along, axis);
-      way = std::max(
-          way, settle(pass, axes[axis], basis.is_prefiltered, axis, nth(spots, axis), window));
+      way = std::max(way, settle(pass, axes[axis], axis, nth(spots, axis), window));
 #pragma unroll
       for (int own = 0; own < Rank; ++own) along[own] = own == axis ? window : along[own];
     }
@@ -148,31 +147,43 @@ struct PointWindows {
     return are_alike;
   }
 
-  __device__ __forceinline__ void weigh(const PointPass& pass, const TilePlan& plan,
-                                        Method method) {
+  __device__ __forceinline__ void weigh(const PointPass& pass, const TilePlan& plan, Basis basis) {
     const LatticeValues& values = pass.lattice.values;
     const Parameters<Work> how{sizeof(Work) == 4 ? plan.a : static_cast<Work>(values.a), 0,
                                values.are_narrow};
+    const auto split_of = [&](int axis, bool picks) {
+      return Split<Work>{spots[axis].index,
+                         picks ? Work(spots[axis].rounds_up() ? 1 : 0) : spots[axis].fraction()};
+    };
     const auto weigh_by = [&]<class Record>(Record /*record*/) {
 #pragma unroll
       for (int axis = 0; axis < Rank; ++axis) {
-        const Work fraction =
-            Record::picks ? Work(spots[axis].rounds_up() ? 1 : 0) : spots[axis].fraction();
-        Record::weigh(how, {0, fraction}, false, along[axis].weights);
-        if constexpr (HasSlopes) Record::weigh(how, {0, fraction}, true, along[axis].slopes);
+        Record::weigh(how, split_of(axis, Record::picks), false, along[axis].weights);
+        if constexpr (HasSlopes)
+          Record::weigh(how, split_of(axis, Record::picks), true, along[axis].slopes);
       }
     };
     if constexpr (IsLanczos) {
       weigh_by(bases::FittedLanczos<Taps / 2>());
+    } else if (Taps == 2 && !basis.varies()) {
+      visit_polynomials<2>(basis, weigh_by);
     } else {
-      visit_polynomials<Taps>(method, weigh_by);
+#pragma unroll
+      for (int axis = 0; axis < Rank; ++axis) {
+        const LatticeAxis& own = pass.lattice.axes[axis];
+        const Split<Work> at = split_of(axis, own.basis.picks);
+        along[axis] = {along[axis].start};
+        points::weigh_along<Taps>(own, how, at, false, along[axis].weights);
+        if constexpr (HasSlopes) points::weigh_along<Taps>(own, how, at, true, along[axis].slopes);
+      }
     }
   }
 
  private:
-  __device__ __forceinline__ Way settle(const PointPass& pass, const InteriorAxis& axis,
-                                        bool is_prefiltered, int number, Spot<Work> spot,
-                                        Window& window) {
+  static constexpr bool may_be_spline = Taps > 2 && !IsLanczos;
+
+  __device__ __forceinline__ Way settle(const PointPass& pass, const InteriorAxis& axis, int number,
+                                        Spot<Work> spot, Window& window) {
     const Work rest = spot.fraction();
     const int first = window.start;
     const bool pads = axis.boundary == Boundary::pad;
@@ -193,9 +204,9 @@ struct PointWindows {
     if (abs(spot.index) >= points::farthest_index || (pads && pass.fill_count != 0))
       return Way::general;
     if constexpr (HasSlopes)
-      fold_at_end(axis, is_prefiltered, first, window.start, Work(0), window.slopes);
+      fold_at_end<may_be_spline>(axis, first, window.start, Work(0), window.slopes);
     window.fill_weight =
-        fold_at_end(axis, is_prefiltered, first, window.start, Work(1), window.weights);
+        fold_at_end<may_be_spline>(axis, first, window.start, Work(1), window.weights);
     has_fill |= window.fill_weight != 0;
     const bool is_outside = spot.index < 0 || spot.index + (rest > 0 ? 1 : 0) >= axis.length;
     if (axis.boundary == Boundary::extrapolate && is_outside) anchored |= 1U << number;
