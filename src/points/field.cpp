@@ -119,19 +119,17 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
                                Index out_stride) {
     pass.channels_an_item *= extent;
     const Dim summed_last = pass.channels.dim[pass.channels.count - 1];
-    const Dim sample_last = pass.sample_channels.dim[pass.channels.count - 1];
     // Textures number their channels before there is an output, so they may not merge by its
     // strides. Nor may those that have fills of their own.
     if (options.method != Method::texture && fills.empty() && summed_last.extent > 1 &&
         summed_last.in_stride == extent * summed_stride &&
-        sample_last.in_stride == extent * sample_stride &&
+        pass.sample_strides[pass.channels.count - 1] == extent * sample_stride &&
         summed_last.out_stride == extent * out_stride) {
       extent *= summed_last.extent;
       pass.channels.drop_innermost();
-      pass.sample_channels.drop_innermost();
     }
     pass.channels.add({extent, summed_stride, out_stride});
-    pass.sample_channels.add({extent, sample_stride, out_stride});
+    if (extent != 1) pass.sample_strides[pass.channels.count - 1] = sample_stride;
   };
   for (int axis = 0; axis < samples.shape.rank(); ++axis) {
     if (std::ranges::count(axes, axis) != 0 || items_along(axis) != 1) continue;

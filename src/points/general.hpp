@@ -48,8 +48,7 @@ GRIDLERP_HD_COLD void write_with_room(const PointPass& pass, Place place, Index 
   for (int axis = 0; axis < pass.rank; ++axis) positions[axis] = pass.position(axis, place, item);
   const AnySource<Work> source{pass, pass.in + item * pass.items.summed_stride + at.in,
                                static_cast<const char*>(pass.lattice.values.samples) +
-                                   item * pass.items.sample_stride +
-                                   pass.sample_channels.offsets(channel).in};
+                                   item * pass.items.sample_stride + pass.sample_offset(channel)};
   std::optional<LatticeValues> own_values;
   if (pass.fill_count != 0) own_values.emplace(pass.lattice.values).fill = fill.value;
   points::Point<Work, max_point_rank, Capacity, AnySource<Work>> point(

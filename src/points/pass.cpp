@@ -30,6 +30,13 @@ PointPass PointPass::item(Index number) const {
   return one;
 }
 
+Dims PointPass::sample_channels() const {
+  Dims among = channels;
+  for (int axis = 0; axis < channels.count; ++axis)
+    among.dim[axis].in_stride = sample_strides[axis];
+  return among;
+}
+
 bool PointPass::has_indices() const {
   for (int axis = 0; axis < rank; ++axis) {
     if (lattice.axes[axis].scale != 0) return false;

@@ -41,9 +41,9 @@ struct PointPass : Operands {
   Positions positions;
   Place points{1, 1, 1};
   Place out_strides{};
-  /// The carried axes, with the strides of what is summed and with those of the samples.
+  /// The carried axes, with the strides of what is summed, and their strides among the samples.
   Dims channels;
-  Dims sample_channels;
+  std::array<Index, Dims::capacity> sample_strides{};
   /// Channels count on through the items, each of which has so many.
   Items items;
   Index channels_an_item = 1;
@@ -54,6 +54,16 @@ struct PointPass : Operands {
 
   GRIDLERP_HD const Fill& fill_of(Index channel) const {
     return fill_count == 0 ? fill : fills[channel % fill_count];
+  }
+
+  /// `channels` among the samples.
+  Dims sample_channels() const;
+  GRIDLERP_HD Index sample_offset(Index channel) const {
+    Index offset = 0;
+    GRIDLERP_NO_UNROLL
+    for (int axis = channels.count - 1; axis > 0; channel /= channels.dim[axis--].extent)
+      offset += channel % channels.dim[axis].extent * sample_strides[axis];
+    return offset + channel * sample_strides[0];
   }
 
   GRIDLERP_HD double position(int axis, const Place& place, Index item) const {

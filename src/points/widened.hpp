@@ -162,8 +162,7 @@ class WidenedPoint {
         continue;
       }
       const char* const samples = static_cast<const char*>(pass_.lattice.values.samples) +
-                                  item_ * pass_.items.sample_stride +
-                                  pass_.sample_channels.offsets(channel).in;
+                                  item_ * pass_.items.sample_stride + pass_.sample_offset(channel);
       double value = not_a_number();
       if (has_value_ && !sum(samples, fill.value, value) &&
           !take_mean(samples, fill.value, value)) {

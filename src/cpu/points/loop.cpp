@@ -186,7 +186,7 @@ void CpuBackend::run(const PointPass& pass, Stream /*stream*/) const {
        ++axis) {
     if (pass.channels.dim[axis].in_stride != size_of(pass.in_type)) continue;
     std::swap(ordered.channels.dim[axis], ordered.channels.dim[last]);
-    std::swap(ordered.sample_channels.dim[axis], ordered.sample_channels.dim[last]);
+    std::swap(ordered.sample_strides[axis], ordered.sample_strides[last]);
   }
   RouteLogs::note(route_for(routes, Job{kernels, ordered}).first);
 }

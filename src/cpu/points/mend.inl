@@ -85,7 +85,7 @@ class Coasts {
   static PointPass fallback_of(PointPass pass) {
     pass.basis = basis_of(Method::linear);
     pass.in_type = pass.sample_type;
-    pass.channels = pass.sample_channels;
+    pass.channels = pass.sample_channels();
     return pass;
   }
 

@@ -499,7 +499,7 @@ class Summer {
   std::optional<Mender<Work>> mender_;
   /// The channels that are not interleaved.
   Dims planes_ = pass_.channels;
-  Dims sample_planes_ = pass_.sample_channels;
+  Dims sample_planes_ = pass_.sample_channels();
   Index in_room_ = room_of(pass_, planes_, pass_.in_type, pass_.basis.is_prefiltered);
   Index sample_room_ = room_of(pass_, sample_planes_, pass_.sample_type, false);
   /// How far `quick_` reads from a window's start.

@@ -272,17 +272,17 @@ void for_each_run_of_channels(const PointPass& pass,
   if (first <= 0) return run(pass);
   PointPass outer = pass;
   PointPass inner = pass;
-  inner.channels = inner.sample_channels = {};
+  inner.channels = {};
   for (int axis = first; axis < pass.channels.count; ++axis) {
     inner.channels.add(std::exchange(outer.channels.dim[axis], {}));
-    inner.sample_channels.add(std::exchange(outer.sample_channels.dim[axis], {}));
+    inner.sample_strides[axis - first] = pass.sample_strides[axis];
   }
   inner.channels_an_item = inner.channels.elements();
   for (Index number = 0; number < outer.channels.elements(); ++number) {
     inner.in = pass.in + outer.channels.offsets(number).in;
     inner.out = pass.out + outer.channels.offsets(number).out;
-    inner.lattice.values.samples = static_cast<const char*>(pass.lattice.values.samples) +
-                                   outer.sample_channels.offsets(number).in;
+    inner.lattice.values.samples =
+        static_cast<const char*>(pass.lattice.values.samples) + outer.sample_offset(number);
     run(inner);
   }
 }

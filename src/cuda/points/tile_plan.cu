@@ -26,7 +26,7 @@ void share_channels(const PointPass& pass, bool in_quads, TilePlan& plan) {
     const int role = axis == lanes ? 2 : next--;
     *roles[role] = pass.channels.dim[axis];
     plan.numbers[role] = number;
-    plan.sample_strides[role] = pass.sample_channels.dim[axis].in_stride;
+    plan.sample_strides[role] = pass.sample_strides[axis];
     number *= static_cast<int>(pass.channels.dim[axis].extent);
   }
   plan.group = in_quads ? 4 : 1;
