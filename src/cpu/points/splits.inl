@@ -158,7 +158,7 @@ class Splits {
 
   /// If it `has_floats`: the coordinates, side by side.
   const float* floats(int axis) const { return floats_[axis]; }
-  bool rounds() const { return pass.basis.picks || pass.basis.varies() || pass.nodata.is_given; }
+  bool rounds() const { return rounds_; }
   bool keeps_rests() const {
     return pass.basis.has_radius && (pass.has_slopes() || pass.sums_in_double);
   }
@@ -289,4 +289,7 @@ class Splits {
   std::pair<const char*, int> transposed_[max_point_rank];
   const float* floats_[max_point_rank] = {};
   bool has_all_ = false;
+  bool rounds_ = pass.nodata.is_given ||
+                 std::any_of(pass.lattice.axes, pass.lattice.axes + pass.rank,
+                             [](const LatticeAxis& along) { return along.basis.picks; });
 };

@@ -36,23 +36,36 @@ HWY_NOINLINE HWY_FLATTEN void weigh_pieces(const LatticeAxis& axis, bool slope,
                                            const Work* HWY_RESTRICT fractions, int count,
                                            Work* HWY_RESTRICT weights) {
   constexpr int step = lanes<Work>;
-  const Piece<Work>* const pieces = axis.pieces<Work>();
+  constexpr int each = quad_bytes / sizeof(Work);
+  const auto* const pieces = reinterpret_cast<const char*>(axis.pieces<Work>());
   const auto inner = static_cast<std::make_unsigned_t<Whole<Work>>>(axis.length - 1);
   const auto is_inner = [=](Whole<Work> cell) {
     return static_cast<decltype(inner)>(cell) < inner;
   };
-  Piece<Work> own[batch];
+  alignas(cache_line) Index offsets[batch];
   int has_others = 0;
   for (int point = 0; point < count; ++point) {
-    own[point] = pieces[is_inner(cells[point]) ? cells[point] : 0];
+    offsets[point] = (is_inner(cells[point]) ? cells[point] : 0) * Index{sizeof(Piece<Work>)};
     has_others |= int{!is_inner(cells[point])};
   }
   const auto weigh_all = [&](bool of_slope) HWY_ATTR {
-    for (int point = 0; point < count / step * step; ++point) {
-      Work four[4];
-      own[point].weigh({0, fractions[point]}, of_slope, four);
+    for (int at = 0; at < count; at += step) {
+      alignas(cache_line) Work own[8][step];
 #pragma GCC unroll 4
-      for (int tap = 0; tap < 4; ++tap) weights[tap * batch + point] = four[tap];
+      for (int first = 0; first < 8; first += each) {
+        const Neighbours<Work, each> numbers(pieces + first * sizeof(Work), offsets + at);
+#pragma GCC unroll 4
+        for (int k = 0; k < each; ++k) hn::Store(numbers[k], Tag<Work>(), own[first + k]);
+      }
+#pragma GCC unroll 1
+      for (int lane = 0; lane < step; ++lane) {
+        const Piece<Work> piece{{{own[0][lane], own[1][lane]}, {own[2][lane], own[3][lane]}},
+                                {{own[4][lane], own[5][lane]}, {own[6][lane], own[7][lane]}}};
+        Work four[4];
+        piece.weigh({0, fractions[at + lane]}, of_slope, four);
+#pragma GCC unroll 4
+        for (int tap = 0; tap < 4; ++tap) weights[tap * batch + at + lane] = four[tap];
+      }
     }
   };
   slope ? weigh_all(true) : weigh_all(false);
