@@ -49,32 +49,33 @@ HWY_INLINE void store_interleaved(const Vec<Work> (&of)[Channels], Work* to) {
 }
 
 /// `IsImage` is for two axes, and `Checks` for samples that may be missing.
-template <class In, int Taps, int Channels, bool IsImage = false, bool Checks = false>
-HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int begin, int end,
-                           float* sums) {
-  using Floats = Vec<float>[Channels];
-  const Tag<float> tag;
+template <class In, int Taps, int Channels, bool IsImage = false, bool Checks = false,
+          class Work = std::conditional_t<std::is_same_v<In, double>, double, float>>
+HWY_FLATTEN void sum_quads(const Samples<Work>& samples, const char* in, int begin, int end,
+                           Work* sums) {
+  using Pixel = Vec<Work>[Channels];
+  const Tag<Work> tag;
   const int last = IsImage ? 1 : samples.rank - 1;
   const Index row_stride = samples.strides[std::max(last - 1, 0)];
   const int rows = last == 0 ? 1 : Taps;
-  const NanWithin<float> check(samples.missing.value_or(Interval{}));
+  const NanWithin<Work> check(samples.missing.value_or(Interval{}));
   const Index ahead = samples.ahead.value_or(0);
-  const float* const across = samples.windows.weights(last, 0);
-  const float* const down = samples.windows.weights(last - 1, 0);
-  for (int at = begin; at < end; at += lanes<float>, sums += Index{lanes<float>} * Channels) {
+  const Work* const across = samples.windows.weights(last, 0);
+  const Work* const down = samples.windows.weights(last - 1, 0);
+  for (int at = begin; at < end; at += lanes<Work>, sums += Index{lanes<Work>} * Channels) {
     const Index* const offsets = samples.offsets + at;
     constexpr int spacing = std::clamp<int>(cache_line / 2 / (Channels * sizeof(In)), 4, 16);
-    for (int lane = 0; lane < lanes<float>; lane += spacing)
+    for (int lane = 0; lane < lanes<Work>; lane += spacing)
       __builtin_prefetch(in + ahead + offsets[lane], 0, 2);
-    const auto add = [&](Floats& to, const float* weights, auto term) HWY_ATTR {
+    const auto add = [&](Pixel& to, const Work* weights, auto term) HWY_ATTR {
 #pragma GCC unroll 4
       for (int channel = 0; channel < Channels; ++channel)
-        to[channel] = add_taps<float>(to[channel], hn::Load(tag, weights + at), term(channel));
+        to[channel] = add_taps<Work>(to[channel], hn::Load(tag, weights + at), term(channel));
     };
-    Floats plane;
+    Pixel plane;
     const auto add_row = [&](const char* first, int y) HWY_ATTR {
       const Neighbours<In, Taps * Channels> near(first + y * row_stride, offsets);
-      Floats row;
+      Pixel row;
       for (auto& sum : row) sum = hn::Zero(tag);
 #pragma GCC unroll 8
       for (int x = 0; x < Taps; ++x) {
@@ -85,7 +86,7 @@ HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int be
       }
       add(plane, down + Index{y} * batch, [&](int channel) HWY_ATTR { return row[channel]; });
     };
-    Floats outer[max_point_rank - 2];
+    Pixel outer[max_point_rank - 2];
     for_each_tap(
         last - 1, Taps, samples.strides.data(),
         [&](Index offset, const auto& /*taps*/) HWY_ATTR {
@@ -108,7 +109,7 @@ HWY_FLATTEN void sum_quads(const Samples<float>& samples, const char* in, int be
             plane[channel] = outer[axis][channel];
         });
     for (auto& sum : plane) sum = hn::Add(sum, hn::Zero(tag));
-    store_interleaved<float>(plane, sums);
+    store_interleaved<Work>(plane, sums);
   }
 }
 
@@ -193,6 +194,17 @@ inline Sum<float> sum_quads_for(const Samples<float>& samples) {
     choose.template operator()<In, 8>();
   });
   return chosen;
+}
+
+inline Sum<double> sum_quads_for(const Samples<double>& samples) {
+  if (samples.dtype != DType::float64 || samples.strides[samples.rank - 1] != sizeof(double) ||
+      samples.channels != 1 || samples.taps > 6)
+    return nullptr;
+  const auto choose = [&]<int Taps>() {
+    return samples.missing ? sum_quads<double, Taps, 1, false, true> : sum_quads<double, Taps, 1>;
+  };
+  if (samples.taps == 2) return choose.operator()<2>();
+  return samples.taps == 4 ? choose.operator()<4>() : choose.operator()<6>();
 }
 
 /// From a grid's cell layout, where a cell's corners are a little array of their own.

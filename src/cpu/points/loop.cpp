@@ -131,8 +131,11 @@ constexpr Route<Job, bool> routes[] = {
        const auto runs_on = [&](int axis) {
          return InteriorAxis(pass, axis).stride == job.channels * size_of(pass.in_type);
        };
-       return job.has_reader && !pass.sums_in_double && !pass.moves_bits &&
-              job.channels <= tuning::most_quad_channels &&
+       if (pass.sums_in_double) {
+         return job.has_reader && !pass.moves_bits && pass.in_type == DType::float64 &&
+                job.channels == 1 && runs_on(pass.rank - 1);
+       }
+       return job.has_reader && !pass.moves_bits && job.channels <= tuning::most_quad_channels &&
               (runs_on(pass.rank - 1) || (pass.rank <= 3 && job.channels == 1 && runs_on(0)));
      },
      read_by<Fetch::quads>},

@@ -40,9 +40,7 @@ class Summer {
     std::ranges::sort(falling_strides_, std::ranges::greater(),
                       [](Index own) { return std::abs(own); });
     ahead_ = distance_ahead();
-    if constexpr (std::is_same_v<Work, float>) {
-      if (fetch == Fetch::quads) quick_ = sum_quads_for(samples_);
-    }
+    if (fetch == Fetch::quads) quick_ = sum_quads_for(samples_);
     if (fetch == Fetch::channels) quick_ = sum_channels_for(samples_);
     const Index row = (fetch == Fetch::quads ? samples_.taps : 1) * channels() * element;
     reach_ += channels() * element - row +

@@ -36,7 +36,6 @@ HWY_NOINLINE HWY_FLATTEN void weigh_pieces(const LatticeAxis& axis, bool slope,
                                            const Work* HWY_RESTRICT fractions, int count,
                                            Work* HWY_RESTRICT weights) {
   constexpr int step = lanes<Work>;
-  constexpr int each = quad_bytes / sizeof(Work);
   const auto* const pieces = reinterpret_cast<const char*>(axis.pieces<Work>());
   const auto inner = static_cast<std::make_unsigned_t<Whole<Work>>>(axis.length - 1);
   const auto is_inner = [=](Whole<Work> cell) {
@@ -51,12 +50,9 @@ HWY_NOINLINE HWY_FLATTEN void weigh_pieces(const LatticeAxis& axis, bool slope,
   const auto weigh_all = [&](bool of_slope) HWY_ATTR {
     for (int at = 0; at < count; at += step) {
       alignas(cache_line) Work own[8][step];
-#pragma GCC unroll 4
-      for (int first = 0; first < 8; first += each) {
-        const Neighbours<Work, each> numbers(pieces + first * sizeof(Work), offsets + at);
-#pragma GCC unroll 4
-        for (int k = 0; k < each; ++k) hn::Store(numbers[k], Tag<Work>(), own[first + k]);
-      }
+      const Neighbours<Work, 8> numbers(pieces, offsets + at);
+#pragma GCC unroll 8
+      for (int k = 0; k < 8; ++k) hn::Store(numbers[k], Tag<Work>(), own[k]);
 #pragma GCC unroll 1
       for (int lane = 0; lane < step; ++lane) {
         const Piece<Work> piece{{{own[0][lane], own[1][lane]}, {own[2][lane], own[3][lane]}},

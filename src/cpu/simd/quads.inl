@@ -79,19 +79,24 @@ class Neighbours {
   Words words_[4 * quads];
 };
 
-template <>
-class Neighbours<double, 2> {
+template <int Count>
+class Neighbours<double, Count> {
  public:
-  HWY_INLINE Neighbours(const char* in, const Index* offsets)
-      : even_(load_every<2>(Tag<double>(), in, offsets)),
-        odd_(load_every<2>(Tag<double>(), in, offsets + 1)) {}
+  HWY_INLINE Neighbours(const char* in, const Index* offsets) {
+#pragma GCC unroll 4
+    for (int pair = 0; pair < Count / 2; ++pair) {
+      even_[pair] = load_every<2>(Tag<double>(), in + Index{pair} * quad_bytes, offsets);
+      odd_[pair] = load_every<2>(Tag<double>(), in + Index{pair} * quad_bytes, offsets + 1);
+    }
+  }
 
   HWY_INLINE Vec<double> operator[](int sample) const {
-    return sample == 0 ? hn::InterleaveLower(Tag<double>(), even_, odd_)
-                       : hn::InterleaveUpper(Tag<double>(), even_, odd_);
+    const int pair = sample / 2;
+    return sample % 2 == 0 ? hn::InterleaveLower(Tag<double>(), even_[pair], odd_[pair])
+                           : hn::InterleaveUpper(Tag<double>(), even_[pair], odd_[pair]);
   }
 
  private:
-  Vec<double> even_;
-  Vec<double> odd_;
+  Vec<double> even_[Count / 2];
+  Vec<double> odd_[Count / 2];
 };
