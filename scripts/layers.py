@@ -7,7 +7,7 @@ from pathlib import Path
 
 _PUBLIC = ["gridlerp/"]
 _BASE = [*_PUBLIC, "base/", "backend.hpp"]
-_ENGINES = [*_BASE, "axis/", "points/", "lines/"]
+_ENGINES = [*_BASE, "axis/", "points/", "lines/", "adjoint/"]
 _MAY_INCLUDE = {
     "include/gridlerp/math/": ["gridlerp/math/"],
     "include/gridlerp/types/": ["gridlerp/math/", "gridlerp/types/"],
@@ -16,7 +16,8 @@ _MAY_INCLUDE = {
     "src/base/": _BASE,
     "src/axis/": [*_BASE, "axis/"],
     "src/points/": [*_BASE, "axis/", "points/"],
-    "src/lines/": _ENGINES,
+    "src/lines/": [*_BASE, "axis/", "points/", "lines/"],
+    "src/adjoint/": _ENGINES,
     "src/cpu/": [*_ENGINES, "cpu/"],
     "src/cuda/": [*_ENGINES, "cuda/"],
     "src/api/": [*_ENGINES, "api/"],
@@ -27,7 +28,7 @@ _MAY_INCLUDE = {
 }
 # The calls and plans, which the layers under `src/api` know nothing of.
 _OPERATIONS = (
-    r"gridlerp/(gridlerp|grid|interp|maps|operation|part|pipeline|resample|resize|sample)\.hpp"
+    r"gridlerp/(adjoint|gridlerp|grid|interp|maps|operation|part|pipeline|resample|resize|sample)\.hpp"
 )
 _ABOVE_OPERATIONS = ("include/", "src/api/", "src/pipeline/", "src/io/", "src/cli/", "python/")
 

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-     base/*.cpp axis/*.cpp points/*.cpp lines/*.cpp cpu/*.cpp api/*.cpp pipeline/*.cpp)
+     base/*.cpp axis/*.cpp points/*.cpp lines/*.cpp adjoint/*.cpp cpu/*.cpp api/*.cpp pipeline/*.cpp)
 # The library reads maps; the other formats are the command's.
 set(table_sources io/file.cpp io/npy.cpp io/tables.cpp io/text_fields.cpp io/text_reader.cpp)
 list(TRANSFORM table_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

@@ -17,7 +17,7 @@ endfunction()
 add_library(gridlerp_test_support OBJECT support/arrays.cpp support/backend.cpp support/jobs.cpp)
 gridlerp_test_flags(gridlerp_test_support)
 
-file(GLOB sources CONFIGURE_DEPENDS axis/*.cpp points/*.cpp lines/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS axis/*.cpp points/*.cpp lines/*.cpp adjoint/*.cpp)
 add_library(gridlerp_engine_tests OBJECT ${sources} base/nodata_test.cpp)
 gridlerp_test_flags(gridlerp_engine_tests)
 

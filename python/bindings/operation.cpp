@@ -22,6 +22,11 @@ Part part_of(const Operation& operation, const std::vector<Bounds>& outputs, std
                : operation.part(ranges, parse_dtype(dtype));
 }
 
+void make_adjoint(Adjoint* adjoint, const Operation& forward, const Shape& shape,
+                  std::optional<std::string_view> dtype) {
+  new (adjoint) Adjoint(forward, shape, dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt);
+}
+
 std::vector<Bounds> reads_of(const Part& part) {
   std::vector<Bounds> bounds;
   for (const auto& [begin, end] : part.reads()) bounds.emplace_back(begin, end);
@@ -38,6 +43,9 @@ void bind_operation(nb::module_& module) {
           [](const Operation& operation, int device) { operation.prepare(device_of(device)); },
           WithoutGil())
       .def("part", part_of, nb::arg(), nb::arg(), nb::arg().none() = nb::none(), WithoutGil());
+  nb::class_<Adjoint, Operation>(module, "Adjoint")
+      .def("__init__", make_adjoint, nb::arg(), nb::arg(), nb::arg().none(),
+           nb::keep_alive<1, 2>());
   nb::class_<Part, Operation>(module, "Part")
       .def_prop_ro("reads", reads_of)
       .def_prop_ro("dtype", [](const Part& part) { return name_of(part.output_dtype()); });

@@ -50,6 +50,19 @@ struct PointArguments {
     return given.produce(Sampling(CoordinateRows(std::move(views)), options, call), out);
   }
 
+  /// `sizes` is the data's shape.
+  nb::object splat(nb::handle values, nb::handle coordinates, bool are_rows, const Shape& sizes,
+                   nb::handle out) const {
+    const Operand given(values, "values");
+    std::vector<Operand> kept;
+    std::vector<ConstView> views;
+    for (const nb::handle row : are_rows ? nb::borrow(coordinates) : nb::make_tuple(coordinates))
+      views.emplace_back(kept.emplace_back(given.beside(row, "coordinates")).view);
+    const Sampling sampling = are_rows ? Sampling(CoordinateRows(std::move(views)), options, call)
+                                       : Sampling(views[0], options, call);
+    return given.produce(Adjoint(sampling, sizes, options.dtype), out);
+  }
+
   /// It owns its numbers. With no offset, the matrix is a homography.
   Warping warping(nb::handle matrix, nb::handle offset) const {
     const auto own = [](nb::handle given, const char* name) -> ConstView {
@@ -152,6 +165,7 @@ void bind_points(nb::module_& module) {
       .def("sample_rows", &PointArguments::sample_rows, any, any, any)
       .def("perspective", &PointArguments::perspective, any, any, any)
       .def("sample", &PointArguments::sample, any, any, any)
+      .def("splat", &PointArguments::splat, any, any, nb::arg(), nb::arg(), any)
       .def("warping", &PointArguments::warping, any, any)
       .def("sampling", &PointArguments::sampling)
       .def("affine", &PointArguments::affine, any, any, any, any);

@@ -9,7 +9,7 @@ from gridlerp._core import DeviceError
 from gridlerp._maps import locate, polynomial_positions, read_map, wavelength_positions
 from gridlerp._operations.grid import Grid, Sampler, get_include
 from gridlerp._operations.interp import interp, rebin
-from gridlerp._operations.points import affine, perspective, sample
+from gridlerp._operations.points import affine, perspective, sample, splat
 from gridlerp._operations.resample import RawFormat, Resampler, resample
 from gridlerp._operations.resize import Align, Resizer, resize
 from gridlerp._options import Boundary, Method, Options
@@ -61,5 +61,6 @@ __all__ = [
     "routes",
     "sample",
     "set_num_threads",
+    "splat",
     "wavelength_positions",
 ]

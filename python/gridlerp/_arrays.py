@@ -72,6 +72,11 @@ def stacked(rows: Array) -> Array:
     )
 
 
+def refuse_lazy(array: Array, name: str) -> None:
+    if is_lazy(array):
+        raise TypeError(f"{name} is lazy, but an adjoint needs it in memory; compute it")
+
+
 def on_host(array: Array, name: str) -> NDArray[Any]:
     """The values of a small array of any library as a NumPy array."""
     operand = Operand(array, name)

@@ -1,26 +1,17 @@
+#include "api/adjoint.hpp"
 #include "api/part.hpp"
+#include "api/resampler.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
 #include "base/overlap.hpp"
 #include "base/plan_cache.hpp"
 #include "gridlerp/pipeline.hpp"
 #include "gridlerp/types/message.hpp"
-#include "lines/line_plan.hpp"
 #include "points/field.hpp"
 #include "points/texture_pass.hpp"
 
 namespace gridlerp {
 namespace {
-
-void check_positions(const ConstView& positions, Stream stream) {
-  if (is_complex(positions.dtype)) fail<TypeError>("positions is complex, but must be real");
-  const int rank = positions.shape.rank();
-  if (rank == 0 || (rank == 2 && positions.shape[0] == 0)) {
-    fail("positions has shape ", to_string(positions.shape),
-         ", but must have one axis, or one or more rows");
-  }
-  check_input(positions, stream, "positions");
-}
 
 /// The positions in each map. With three axes or more, maps are laid out as the data is.
 Index outputs_of(const Shape& positions, const Shape& data, int axis) {
@@ -200,23 +191,6 @@ void resample_through_gpu(const Resampler& plan, const LinePlan& state,
       go_with_frames ? std::optional(maps) : std::nullopt);
 }
 
-void check_own_maps(const ConstView& positions, const Shape& data, int axis, const LinePlan& plan,
-                    Stream stream) {
-  check_positions(positions, stream);
-  const StepTables& stages = plan.stages;
-  if (plan.options.method == Method::texture)
-    fail("method 'texture' takes only the plan's own map; use method 'linear'");
-  if (const Index outputs = outputs_of(positions.shape, data, axis); outputs != stages.outputs)
-    fail("positions has ", outputs, " in each map, but the plan's maps have ", stages.outputs);
-  const Index maps = positions.shape.rank() == 2 ? positions.shape[0] : 1;
-  if (const Index lines = data.elements() / stages.line_elements(); lines % maps != 0)
-    fail("positions has ", maps, " maps, but data has ", lines, " lines; give one for each line");
-  if (std::max(stages.subtract.rows, stages.multiply.rows) > 1 && maps != stages.maps) {
-    fail("positions has shape ", to_string(positions.shape), ", but needs ", stages.maps,
-         " rows, as the plan has a row of subtract or multiply for each map");
-  }
-}
-
 /// The plan that is cached for `maps`. `is_new` says whether it had to be made.
 Resampler find_plan(const ConstView& data, const ConstView& positions, const Options& options,
                     const Lines& lines, bool& is_new) {
@@ -263,9 +237,32 @@ bool looks_for_plan(const ConstView& positions, Index lines, const Options& opti
 
 }  // namespace
 
-struct Resampler::State : LinePlan {
-  using LinePlan::LinePlan;
-};
+void check_positions(const ConstView& positions, Stream stream) {
+  if (is_complex(positions.dtype)) fail<TypeError>("positions is complex, but must be real");
+  const int rank = positions.shape.rank();
+  if (rank == 0 || (rank == 2 && positions.shape[0] == 0)) {
+    fail("positions has shape ", to_string(positions.shape),
+         ", but must have one axis, or one or more rows");
+  }
+  check_input(positions, stream, "positions");
+}
+
+void check_own_maps(const ConstView& positions, const Shape& data, int axis, const LinePlan& plan,
+                    Stream stream) {
+  check_positions(positions, stream);
+  const StepTables& stages = plan.stages;
+  if (plan.options.method == Method::texture)
+    fail("method 'texture' takes only the plan's own map; use method 'linear'");
+  if (const Index outputs = outputs_of(positions.shape, data, axis); outputs != stages.outputs)
+    fail("positions has ", outputs, " in each map, but the plan's maps have ", stages.outputs);
+  const Index maps = positions.shape.rank() == 2 ? positions.shape[0] : 1;
+  if (const Index lines = data.elements() / stages.line_elements(); lines % maps != 0)
+    fail("positions has ", maps, " maps, but data has ", lines, " lines; give one for each line");
+  if (std::max(stages.subtract.rows, stages.multiply.rows) > 1 && maps != stages.maps) {
+    fail("positions has shape ", to_string(positions.shape), ", but needs ", stages.maps,
+         " rows, as the plan has a row of subtract or multiply for each map");
+  }
+}
 
 Resampler::Resampler(const ConstView& positions, Index length, const Options& options,
                      const Stages& stages, Stream stream) {
@@ -434,6 +431,10 @@ void Remapping::operator()(const ConstView& data, const View& out, Stream stream
   const Call call{lines.axis, stream, 0, lines.through};
   const Index length = length_of(data.shape, lines);
   const Shape shape = output_shape(data.shape);
+  if (check_derivative(options_, {&lines_.derivative, 1}, data.dtype, out.dtype)) {
+    check_arrays(data, out, shape, stream);
+    return read_line_derivative(data, positions_, out, options_, lines_, stream);
+  }
   const Index count = data.shape.elements() / length;
   const Index outputs = count == 0 ? 0 : shape.elements() / count;
   const bool goes_through = lines.through.value_or(data.device) != data.device;

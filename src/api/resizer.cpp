@@ -2,9 +2,12 @@
 #include <atomic>
 #include <numeric>
 
+#include "adjoint/reduce.hpp"
+#include "api/adjoint.hpp"
 #include "api/part.hpp"
 #include "axis/resize_table.hpp"
 #include "axis/stretches.hpp"
+#include "axis/transpose.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
 #include "base/overlap.hpp"
@@ -84,6 +87,13 @@ struct Resizer::State {
       if (long_number_) made[long_place()] = filter_of(*long_number_, in_double);
       has_whole_ = true;
       return std::make_unique<const Separable>(std::move(made), options);
+    });
+  }
+
+  const Transpose& transpose(bool in_double) const {
+    return *transposes_.get(has_long_spline(in_double) ? 1 : 0, [&] {
+      return std::make_unique<const Transpose>(passes(in_double).filters(), filter_axes,
+                                               options.basis().is_prefiltered);
     });
   }
 
@@ -282,6 +292,7 @@ struct Resizer::State {
   LazyMap<std::vector<Filter>> short_filters_;
   LazyMap<double> largest_weight_;
   LazyMap<std::unique_ptr<const Separable>> passes_;
+  LazyMap<std::unique_ptr<const Transpose>> transposes_;
   LazyMap<std::vector<Stretch>> stretches_;
   mutable std::atomic<bool> has_whole_ = false;
   /// With a formula, to which it then keeps whatever the data is.
@@ -344,6 +355,13 @@ void Resizer::operator()(const ConstView& data, const View& out, Stream stream) 
   }
   if (out.shape.elements() == 0) return Separable({}, state_->options).apply(data, out, {}, stream);
   state_->apply(data, out, stream);
+}
+
+void Resizer::adjoint(const ConstView& values, const View& out, Stream stream) const {
+  const DefaultFloatMode float_mode;
+  check_adjoint(state_->options, values, out, output_shape(out.shape), stream);
+  if (values.shape.elements() == 0) return adjoint::fill_with_zeros(out, stream);
+  state_->transpose(types_need_double(values.dtype, out.dtype)).apply(values, out, stream);
 }
 
 Part Resizer::part(const std::vector<Range>& outputs, DType data) const {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "api/adjoint.hpp"
 #include "api/point_part.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
@@ -37,6 +38,12 @@ std::pair<Field, Shape> field_for(const ConstView& data, const std::vector<Const
          "; give them an axis for each row");
   }
   return {std::move(field), points};
+}
+
+adjoint::Reading reading_of(std::vector<ConstView> rows, const Shape& points,
+                            const Addressing& call, Device device, Stream stream) {
+  for (const ConstView& row : rows) check_coordinates(row, device, stream);
+  return {points, std::move(rows), call.relative, std::nullopt, call.derivative, call.fills};
 }
 
 /// The positions of the points in `rows`, with a row for each axis. If they are `relative`,
@@ -90,6 +97,10 @@ void Sampling::operator()(const ConstView& data, const View& out, Stream stream)
   auto [field, points] = field_for(data, own, options_, call_);
   for (const ConstView& row : own) check_coordinates(row, data.device, stream);
   check_arrays(data, out, field.output_shape(points), stream);
+  if (check_derivative(options_, call_.derivative, data.dtype, out.dtype)) {
+    return adjoint::read_derivative(field, reading_of(own, points, call_, data.device, stream), out,
+                                    stream);
+  }
   // One channel after another would write over coordinates that the next has yet to read.
   for (ConstView& row : own) {
     if (!call_.fills.empty() && overlap(row, out)) row = scratch_copy(row, stream);
@@ -99,11 +110,34 @@ void Sampling::operator()(const ConstView& data, const View& out, Stream stream)
   });
 }
 
+void Sampling::adjoint(const ConstView& values, const View& out, Stream stream) const {
+  const DefaultFloatMode float_mode;
+  const std::vector<ConstView> own = rows(out.shape.rank());
+  const auto [field, points] = field_for(out, own, options_, call_);
+  check_adjoint(options_, values, out, field.output_shape(points), stream);
+  adjoint::splat(field, reading_of(own, points, call_, values.device, stream), values, out, stream);
+}
+
+void Sampling::coordinate_gradient(const ConstView& data, const ConstView& values, const View& out,
+                                   Stream stream) const {
+  const DefaultFloatMode float_mode;
+  const std::vector<ConstView> own = rows(data.shape.rank());
+  const auto [field, points] = field_for(data, own, options_, call_);
+  check_gradient(options_, data, values, field.output_shape(points), stream);
+  Shape shape = with_new_axes(own[0], 1).shape;
+  shape[0] = std::ssize(own);
+  check_gradient_of("coordinates", shape, out, data.device, stream);
+  adjoint::take_gradient(field, reading_of(own, points, call_, data.device, stream), values, out,
+                         stream);
+}
+
 Part Sampling::part_of_points(const std::vector<Range>& outputs, DType data,
                               const Shape& shape) const {
   const DefaultFloatMode float_mode;
   std::vector<ConstView> own = rows(shape.rank());
   const auto [field, points] = field_for(outline(shape, data), own, options_, call_);
+  if (std::ranges::count(call_.derivative, 0) != std::ssize(call_.derivative))
+    fail("a derivative cannot be cut into parts; read it in one call");
   check_part(options_, outputs, field.output_shape(points));
   PointPart part(field, call_.fills, outputs, points.rank());
   for (ConstView& row : own) {

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "api/adjoint.hpp"
 #include "api/point_part.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
@@ -30,6 +31,8 @@ struct Warp {
         field(data, options, matrices.axes, matrices.form.rows, "matrix") {
     if (call.relative)
       fail("relative is for sample; a matrix has each point's index in it already");
+    if (!call.derivative.empty())
+      fail("derivative is for sample; give it the coordinates that the matrix makes");
     field.pair(batch_axes, matrices.batch, "matrix");
     places.resize(field.output_shape(matrices.shape()).rank());
     std::iota(places.begin(), places.end(), 0);
@@ -60,6 +63,13 @@ struct Warp {
     }
     field.is_widened = matrices.form.widened != 0;
     matrices.check();
+  }
+
+  /// Checks it too.
+  adjoint::Reading reading(const AffineMap& map, const Addressing& call, Stream stream) {
+    if (!field.samples.device.is_cuda()) matrices.move_to(Device::cpu(), stream);
+    check(map.antialias);
+    return {.shape = matrices.shape(), .matrices = matrices, .fills = call.fills};
   }
 
   Shape output_shape() const {
@@ -140,6 +150,40 @@ void Warping::operator()(const ConstView& data, const View& out, Stream stream) 
   warp.check(map_.antialias);
   check_arrays(data, out, warp.output_shape(), stream);
   read_warp(warp.field, std::move(matrices), call_.fills, reordered(out, warp.places), stream);
+}
+
+void Warping::adjoint(const ConstView& values, const View& out, Stream stream) const {
+  const DefaultFloatMode float_mode;
+  Warp warp(out, map_, is_projective_, options_, call_, stream);
+  check_adjoint(options_, values, out, warp.output_shape(), stream);
+  const adjoint::Reading reading = warp.reading(map_, call_, stream);
+  adjoint::splat(warp.field, reading, reordered(values, warp.places), out, stream);
+}
+
+void Warping::map_gradient(const ConstView& data, const ConstView& values,
+                           const std::optional<View>& matrix, const std::optional<View>& offset,
+                           Stream stream) const {
+  const DefaultFloatMode float_mode;
+  Warp warp(data, map_, is_projective_, options_, call_, stream);
+  check_gradient(options_, data, values, warp.output_shape(), stream);
+  const adjoint::Reading reading = warp.reading(map_, call_, stream);
+  if (warp.field.is_widened)
+    fail("an antialiased map has no gradient of its matrix or its offset; turn antialias off");
+  if (matrix) {
+    const Shape given = map_.matrices ? map_.matrices->shape
+                                      : Shape{std::ssize(map_.matrix), std::ssize(map_.matrix[0])};
+    check_gradient_of("matrix", given, *matrix, data.device, stream);
+  }
+  if (offset) {
+    const int rows = warp.matrices.form.rows;
+    if (is_projective_) fail("a homography has no offset; its last column stands for one");
+    const Shape given = map_.offsets ? map_.offsets->shape
+                                     : Shape{map_.offset.empty() ? rows : std::ssize(map_.offset)};
+    if (const Index count = given.rank() == 0 ? 1 : given.end()[-1]; count != 1 && count != rows)
+      fail("offset has ", count, " values, but matrix has ", rows, " rows");
+    check_gradient_of("offset", given, *offset, data.device, stream);
+  }
+  take_map_gradient(warp.field, reading, reordered(values, warp.places), matrix, offset, stream);
 }
 
 Part Warping::part_of_points(const std::vector<Range>& outputs, DType data,

@@ -48,6 +48,7 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 std::unique_ptr<Reader> point_reader(const PointPass& pass, Fetch fetch);
 void run_lines(const LinePass& pass, bool is_general);
 void sum_lines(const SumPass& pass);
+void run_adjoint(const AdjointPass& pass, bool is_general);
 
 template <class Work>
 constexpr KernelsIn<Work> kernels_in{lanes<Work>,  along<Work>,  along_transposed<Work>,
@@ -60,7 +61,8 @@ constexpr Kernels all_kernels{instruction_set_name,
                               pick,
                               is_portable ? nullptr : point_reader,
                               run_lines,
-                              sum_lines};
+                              sum_lines,
+                              run_adjoint};
 
 }  // namespace gridlerp::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -36,6 +36,7 @@ struct Kernels {
   std::unique_ptr<Reader> (*point_reader)(const PointPass&, Fetch);
   void (*run_lines)(const LinePass&, bool is_general);
   void (*sum_lines)(const SumPass&);
+  void (*run_adjoint)(const AdjointPass&, bool is_general);
 };
 
 /// Those that this processor can run, fastest first.

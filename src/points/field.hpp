@@ -15,6 +15,8 @@
 
 namespace gridlerp {
 
+struct Filter;
+
 /// Samples that are ready to be read at points.
 struct Field {
   ConstView samples;
@@ -69,6 +71,8 @@ struct Field {
   Shape coefficient_shape() const;
   DType coefficient_dtype(DType output) const;
   void prefilter(const View& to, DType output, Stream stream) const;
+  /// Its filters, and the axis of each.
+  std::pair<std::vector<Filter>, std::vector<int>> prefilters(DType output) const;
 
   /// Makes the textures, of a copy from `allocate` if the samples do not suit them as they lie.
   void make_textures(const std::function<View(const Shape&)>& allocate, Stream stream);

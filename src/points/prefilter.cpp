@@ -54,7 +54,7 @@ DType Field::coefficient_dtype(DType output) const {
   return work_dtype(samples.dtype, needs_double(output));
 }
 
-void Field::prefilter(const View& to, DType output, Stream stream) const {
+std::pair<std::vector<Filter>, std::vector<int>> Field::prefilters(DType output) const {
   const bool is_long = needs_double(output) || rank() > kernels::most_short_spline_axes;
   std::vector<Filter> filters;
   std::vector<int> filtered;
@@ -63,6 +63,11 @@ void Field::prefilter(const View& to, DType output, Stream stream) const {
     filters.push_back(filter_of(along[number], knots[number].get(), is_long));
     filtered.push_back(axes[number]);
   }
+  return {std::move(filters), std::move(filtered)};
+}
+
+void Field::prefilter(const View& to, DType output, Stream stream) const {
+  auto [filters, filtered] = prefilters(output);
   const ComplexFill fill = resolve_fill(options, output);
   Options filtering{.method = Method::spline, .nodata = options.nodata};
   if (options.fill || !options.nodata)

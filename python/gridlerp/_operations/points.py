@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gridlerp import _core
-from gridlerp._arrays import Array, are_rows, is_lazy, on_host, stacked
+from gridlerp._arrays import Array, are_rows, is_lazy, on_host, refuse_lazy, stacked
 from gridlerp._operations.grid import Grid
 from gridlerp._options import (
     Axes,
@@ -118,6 +118,35 @@ def sample(
         named = axes_of(axes) or range(len(coordinates))
         return Grid(data, axes=named, max_extra_bytes=0, **options)(coordinates, out)
     return _arguments(options, axes, None, batch_axes, relative).sample(data, coordinates, out)
+
+
+@uncompiled
+def splat(
+    values: Array,
+    coordinates: Array,
+    shape: int | Sequence[int],
+    axes: Axes = None,
+    batch_axes: Axes = None,
+    relative: bool = False,
+    *,
+    out: Array | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """The transpose of `sample` on data of `shape`, which has a size for every axis.
+
+    Each value is added to the samples that its point reads, with the same weights. `values` has
+    the shape of `sample`'s result, and the other arguments are `sample`'s. The sums are exact
+    before they are rounded, so every run and device gives the same bits.
+
+    >>> splat([8.0, 1], [[0.25, 1]], 3)
+    array([6., 3., 0.])
+    """
+    refuse_lazy(values, "values")
+    is_list = are_rows(coordinates)
+    for row in coordinates if is_list else [coordinates]:
+        refuse_lazy(row, "coordinates")
+    arguments = _arguments(options, axes, None, batch_axes, relative)
+    return arguments.splat(values, coordinates, is_list, shape_of(shape, "shape"), out)
 
 
 @uncompiled

@@ -20,6 +20,7 @@ from gridlerp._arrays import (
     is_lazy,
     near,
     on_host,
+    refuse_lazy,
 )
 from gridlerp._libraries import NUMPY
 from gridlerp._options import Options, flag, native_options, small, whole, word
@@ -128,6 +129,7 @@ class Resampler:
         finish_reading(maps)
         self._maps = prod(maps.view.shape[:-1])
         self._usual = self._resampling(_LAST_AXIS)
+        self._outputs = maps.view.shape[-1] if pad_to is None else whole(pad_to, "pad_to")
         self._keywords: dict[str, Any] = {"pad_to": pad_to, "raw": raw, **deepcopy(options)}
         if self._takes_mean:
             self._keywords["subtract"] = "mean"
@@ -176,6 +178,41 @@ class Resampler:
         return given.produce(
             _core.Resampling(self._plan, axis, first_line, _through(device), view), out
         )
+
+    @uncompiled
+    def adjoint(
+        self,
+        values: Array,
+        axis: int = -1,
+        out: Array | None = None,
+        first_line: int = 0,
+        *,
+        positions: Array | None = None,
+    ) -> Array:
+        """Applies the plan's transpose to `values`, which are shaped as its results are.
+
+        The arguments are those of a call. A background counts as 0, and complex factors are
+        conjugated and give a real result.
+
+        >>> Resampler([0.5, 1.25], length=3).adjoint([2.0, 4])
+        array([1., 4., 1.])
+        """
+        refuse_lazy(values, "values")
+        refuse_lazy(positions, "positions")
+        axis, first_line = small(axis, "axis"), whole(first_line, "first_line")
+        given = Operand(values, "values")
+        shape = list(given.view.shape)
+        if not -len(shape) <= axis < len(shape):
+            raise ValueError(f"axis is {axis}, but values has {len(shape)} axes")
+        lines = max(shape[0] // self._outputs, shape[0] > 0) if self._outputs else 1
+        shape[axis] = self._plan.line_elements * (lines if len(shape) == 1 else 1)
+        maps = None if positions is None else near(given, positions, "positions")
+        view = None if maps is None else maps.view
+        forward = _core.Resampling(self._plan, axis, first_line, None, view)
+        dtype = None
+        if out is None and np.iscomplexobj(self._tables.get("multiply")):
+            dtype = "float64" if given.view.dtype == "complex128" else "float32"
+        return given.produce(_core.Adjoint(forward, tuple(shape), dtype), out)
 
     def _lazily(
         self, data: Array, axis: int, out: Array | None, first_line: int, positions: Array | None

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from gridlerp import _core
-from gridlerp._arrays import Array, Operand, device_number, is_lazy, outline
+from gridlerp._arrays import Array, Operand, device_number, is_lazy, outline, refuse_lazy
 from gridlerp._options import Axes, Flags, Options, axes_of, flags, native_options, shape_of, word
 from gridlerp._pickles import reduced
 from gridlerp._uncompiled import uncompiled
@@ -72,6 +72,22 @@ class Resizer:
         if is_lazy(data):
             return self._lazily(data, out)
         return Operand(data, "data").produce(self._plan, out)
+
+    @uncompiled
+    def adjoint(self, values: Array, out: Array | None = None) -> Array:
+        """Applies the plan's transpose to `values`, which are shaped as its results are.
+
+        >>> Resizer((2,), (3,), align="corners").adjoint([1.0, 4, 2])
+        array([3., 4.])
+        """
+        refuse_lazy(values, "values")
+        given = Operand(values, "values")
+        sizes, shape = self._arguments["data_shape"], list(given.view.shape)
+        if len(shape) != len(sizes):
+            raise ValueError(f"values has {len(shape)} axes, but the plan is for {len(sizes)}")
+        for axis in self._plan.axes:
+            shape[axis] = sizes[axis]
+        return given.produce(_core.Adjoint(self._plan, tuple(shape), None), out)
 
     def _lazily(self, data: Array, out: Array | None) -> Array:
         from gridlerp import _dask

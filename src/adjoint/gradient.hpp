@@ -1,0 +1,294 @@
+// A point's gradient and its derivatives, on either back end. Each tap is first summed over the
+// channels, in their order, and the weights are then applied as in `sample`, the last axis first.
+#pragma once
+
+#include "adjoint/windows.hpp"
+#include "base/operands.hpp"
+
+namespace gridlerp::adjoint {
+
+/// A slope along each axis, and then the value.
+template <class Loop>
+using Slopes = std::array<typename Loop::Work, Loop::rank + 1>;
+
+/// `row(offset, number, taps)` gives the taps of the window's row `number`, which is that far in.
+#if defined(__CUDACC__)
+#pragma nv_exec_check_disable
+#endif
+template <int Axis = 0, class Loop, class Row>
+GRIDLERP_HD Slopes<Loop> contract(const AdjointPass& pass, const Windows<Loop>& windows, Row& row,
+                                  typename Loop::Offset offset = 0, int number = 0) {
+  using Work = typename Loop::Work;
+  const auto& window = windows.axes[Axis];
+  const bool is_last = Axis + 1 == (Loop::is_general ? pass.rank : Loop::rank);
+  Work taps[Loop::taps];
+  if (is_last) row(offset, number, taps);
+  Slopes<Loop> sums{};
+  repeat<Loop::known_taps>(windows.taps(pass, Axis), [&](int tap) {
+    const Work weight = window.weights[tap];
+    if (Loop::is_general && weight == 0 && window.slopes[tap] == 0) return;
+    Slopes<Loop> inner{};
+    if (is_last) {
+      inner.back() = taps[tap];
+    } else if constexpr (Axis + 1 < Loop::rank) {
+      inner = contract<Axis + 1>(pass, windows, row, offset + windows.offset(pass, Axis, tap),
+                                 number * Loop::taps + tap);
+    }
+    sums[Axis] = add_tap(sums[Axis], window.slopes[tap], inner.back());
+    repeat<Loop::rank - Axis>(0, [&](int next) {
+      sums[Axis + 1 + next] = add_tap(sums[Axis + 1 + next], weight, inner[Axis + 1 + next]);
+    });
+  });
+  return sums;
+}
+
+/// A block of one point's channels.
+struct Channels {
+  const AdjointPass& pass;
+  const char* data;
+  const char* values;
+  Range range;
+
+  /// Calls `use(data, values, count)` for each run of them along the last axis.
+#if defined(__CUDACC__)
+#pragma nv_exec_check_disable
+#endif
+  template <class Use>
+  GRIDLERP_HD void for_each_run(Use use) const {
+    const Step& step = pass.channel_step();
+    GRIDLERP_NO_UNROLL
+    for (Index next = range.begin; next < range.end;) {
+      Index count = range.end - next;
+      Offsets at{next * step.data, next * step.values};
+      if (pass.channel_rank > 1) {
+        const Origin<1> origin = pass.channel(next);
+        at = {origin.data, origin.values};
+        count = std::min(count, step.extent - next % step.extent);
+      }
+      use(data + at.in, values + at.out, static_cast<int>(count));
+      next += count;
+    }
+  }
+
+  /// The sum of the values times the samples at each of `offsets`, for any types.
+  template <class Work>
+  [[gnu::noinline]] GRIDLERP_HD_COLD void sum_any(const Index* offsets, int count,
+                                                  Work* sums) const {
+    const Step& step = pass.channel_step();
+    for (int tap = 0; tap < count; ++tap) sums[tap] = 0;
+    for_each_run([&](const char* samples, const char* own, int channels) {
+      visit_served_by<Work>(pass.data_type, [&]<class In>(In /*in*/) {
+        repeat<0>(channels, [&](int channel) {
+          const Work value =
+              load_widened<Work>(pass.value_type, own + channel * step.values, false);
+          for (int tap = 0; tap < count; ++tap) {
+            const auto sample = load<In>(samples + channel * step.data + offsets[tap]);
+            sums[tap] = add_tap(sums[tap], value, widen<Work>(sample));
+          }
+        });
+      });
+    });
+  }
+
+  /// The same in a lean loop, whose values are float32 or of the data's floating-point type. With
+  /// a `Width` of 4, so many channels are loaded at once.
+  template <int Count, int Width>
+  GRIDLERP_HD void sum(const int (&offsets)[Count], float* sums) const {
+    repeat<Count>(Count, [&](int tap) { sums[tap] = 0; });
+    for_each_run([&](const char* samples, const char* own, int count) {
+      const auto sum_as = [&]<class In, class Value>(In /*in*/, Value /*value*/) {
+        if constexpr (Width > 1) {
+          pass.has_quads ? add<In, Value, Width, true>(samples, own, count, offsets, sums)
+                         : add<In, Value, Width, false>(samples, own, count, offsets, sums);
+        }
+        add<In, Value, 1, false>(samples, own, count, offsets, sums);
+      };
+      if (pass.data_type == DType::float32) return sum_as(0.0F, 0.0F);
+      visit_served_by<float>(pass.data_type, [&]<class In>(In in) {
+        if constexpr (!std::is_arithmetic_v<In>)
+          pass.value_type == DType::float32 ? sum_as(in, 0.0F) : sum_as(in, in);
+      });
+    });
+  }
+
+  /// The sum of the values times the fill values, or times NaN.
+  template <class Work>
+  [[gnu::noinline]] GRIDLERP_HD_COLD Work sum_fills(bool has_value) const {
+    Work sum = 0;
+    for (Index channel = range.begin; channel < range.end; ++channel) {
+      const char* const own = values + pass.channel(channel).values;
+      const double fill = has_value ? pass.fills[channel % pass.fill_count] : not_a_number();
+      sum = add_tap(sum, load_widened<Work>(pass.value_type, own, false), static_cast<Work>(fill));
+    }
+    return sum;
+  }
+
+ private:
+  template <class T, int Width, bool IsPacked>
+  struct alignas(IsPacked ? Width * sizeof(T) : sizeof(T)) Run {
+    T part[Width];
+
+    GRIDLERP_HD static Run at(const char* first, Index stride) {
+#if defined(__CUDA_ARCH__)
+      if constexpr (IsPacked) return *reinterpret_cast<const Run*>(first);
+#endif
+      Run run;
+      repeat<Width>(Width, [&](int next) { run.part[next] = load<T>(first + next * stride); });
+      return run;
+    }
+  };
+
+  /// Takes `Width` channels at a time, for as long as there are so many.
+  template <class In, class Value, int Width, bool IsPacked, int Count>
+  GRIDLERP_HD void add(const char*& samples, const char*& own, int& count,
+                       const int (&offsets)[Count], float* sums) const {
+    const Step& step = pass.channel_step();
+    GRIDLERP_NO_UNROLL
+    for (; count >= Width; count -= Width) {
+      const auto value = Run<Value, Width, IsPacked>::at(own, step.values);
+      repeat<Count>(Count, [&](int tap) {
+        const auto sample = Run<In, Width, IsPacked>::at(samples + offsets[tap], step.data);
+        repeat<Width>(Width, [&](int next) {
+          sums[tap] =
+              add_tap(sums[tap], widen<float>(value.part[next]), widen<float>(sample.part[next]));
+        });
+      });
+      samples += Width * step.data;
+      own += Width * step.values;
+    }
+  }
+};
+
+/// The weight of the fill value in the slope along `axis`, or in the value if that is none.
+template <class Loop>
+GRIDLERP_HD typename Loop::Work fill_weight(const AdjointPass& pass, const Windows<Loop>& windows,
+                                            int axis) {
+  typename Loop::Work weight = -1;
+  for (int other = 0; other < pass.rank; ++other)
+    weight *= other == axis ? windows.axes[other].share_slope : windows.axes[other].share;
+  return weight;
+}
+
+template <class Loop>
+GRIDLERP_HD void offsets_of_row(const AdjointPass& pass, const Windows<Loop>& windows,
+                                typename Loop::Offset row, typename Loop::Offset* offsets) {
+  const int last = (Loop::is_general ? pass.rank : Loop::rank) - 1;
+  repeat<Loop::known_taps>(windows.taps(pass, last),
+                           [&](int tap) { offsets[tap] = row + windows.offset(pass, last, tap); });
+}
+
+template <class Loop>
+GRIDLERP_HD Slopes<Loop> slopes_of(const AdjointPass& pass, const Windows<Loop>& windows,
+                                   const Channels& channels) {
+  using Work = typename Loop::Work;
+  using Offset = typename Loop::Offset;
+  if constexpr (Loop::taps == 2) {
+    // The whole window shares each load of a value.
+    int offsets[Loop::terms] = {};
+    repeat<Loop::terms>(0, [&](int term) {
+      repeat<Loop::rank>(0, [&](int axis) {
+        offsets[term] += windows.offset(pass, axis, (term >> (Loop::rank - 1 - axis)) & 1);
+      });
+    });
+    float sums[Loop::terms];
+    channels.sum<Loop::terms, 4>(offsets, sums);
+    const auto row = [&](int /*offset*/, int number, float* taps) {
+      repeat<2>(2, [&](int tap) { taps[tap] = sums[2 * number + tap]; });
+    };
+    return contract(pass, windows, row);
+  } else {
+    const auto row = [&](Offset offset, int /*number*/, Work* taps) {
+      Offset offsets[Loop::taps];
+      offsets_of_row(pass, windows, offset, offsets);
+      if constexpr (Loop::is_general) {
+        channels.sum_any(offsets, windows.taps(pass, pass.rank - 1), taps);
+      } else {
+        channels.sum<Loop::taps, 1>(offsets, taps);
+      }
+    };
+    return contract(pass, windows, row);
+  }
+}
+
+/// Stores the gradient that the block `block` of a point's channels gives.
+template <class Loop>
+GRIDLERP_HD void store_gradient(const AdjointPass& pass, const Origin<Loop::rank>& item,
+                                const Point<Loop>& point, Index block, Slopes<Loop> slopes) {
+  using Work = typename Loop::Work;
+  char* const to =
+      pass.result + (item.result + block * pass.block_stride) + point.offset(pass.result_strides);
+  if (pass.divides) {
+    const Place place = point.place();
+    const double factor = item.map->factor(place);
+    double of_divisor = 0;
+    repeat<Loop::known_rank>(pass.rank, [&](int axis) {
+      if (slopes[axis] == 0) return;
+      const double slope = slopes[axis] * factor;
+      of_divisor -= slope * item.map->mapped(axis, place, factor);
+      slopes[axis] = static_cast<Work>(slope);
+    });
+    store_real(pass.result_type, static_cast<Work>(of_divisor), to + pass.rank * pass.row_stride);
+  }
+  repeat<Loop::known_rank>(pass.rank, [&](int axis) {
+    store_real(pass.result_type, slopes[axis] + Work(0), to + axis * pass.row_stride);
+  });
+}
+
+GRIDLERP_HD Range channels_of(const AdjointPass& pass, Index block) {
+  const Index first = block * AdjointPass::channel_block;
+  return {first, std::min(first + AdjointPass::channel_block, pass.channels)};
+}
+
+template <class Loop>
+GRIDLERP_HD void write_gradient(const AdjointPass& pass, const Origin<Loop::rank>& item,
+                                const Point<Loop>& point, Index block) {
+  using Work = typename Loop::Work;
+  const Windows<Loop> windows(pass, item, point);
+  const Channels channels{pass, pass.data + item.data,
+                          pass.values + item.values + point.offset(pass.value_strides),
+                          channels_of(pass, block)};
+  Slopes<Loop> slopes{};
+  if (windows.reads(pass, true)) {
+    slopes = slopes_of(pass, windows, channels);
+  } else if (!windows.has_value(pass)) {
+    // A copy, so that the original need not lie in memory.
+    const Work nothing = Channels(channels).sum_fills<Work>(false);
+    repeat<Loop::rank>(0, [&](int axis) { slopes[axis] = nothing; });
+  }
+  if constexpr (Loop::is_general) {
+    for (int axis = 0; pass.fill_count != 0 && windows.has_value(pass) && axis < pass.rank;
+         ++axis) {
+      if (const Work weight = fill_weight(pass, windows, axis); weight != 0)
+        slopes[axis] = add_tap(slopes[axis], weight, channels.sum_fills<Work>(true));
+    }
+  }
+  store_gradient(pass, item, point, block, slopes);
+}
+
+/// Reads a derivative at one point, for a block of its channels.
+template <class Loop>
+GRIDLERP_HD void write_derivative(const AdjointPass& pass, const Origin<Loop::rank>& item,
+                                  const Point<Loop>& point, Index block) {
+  using Work = typename Loop::Work;
+  const Windows<Loop> windows(pass, item, point);
+  const int taps = windows.taps(pass, pass.rank - 1);
+  const Work of_fill = fill_weight(pass, windows, -1);
+  const Range channels = channels_of(pass, block);
+  for (Index channel = channels.begin; channel < channels.end; ++channel) {
+    const Origin<1> at = pass.channel(channel);
+    const char* const samples = pass.data + item.data + at.data;
+    const auto row = [&](Index offset, int /*number*/, Work* own) {
+      repeat<0>(taps, [&](int tap) {
+        const char* const sample = samples + offset + windows.offset(pass, pass.rank - 1, tap);
+        own[tap] = load_widened<Work>(pass.data_type, sample, false);
+      });
+    };
+    const auto fill =
+        static_cast<Work>(pass.fill_count == 0 ? 0 : pass.fills[channel % pass.fill_count]);
+    const Work sum = add_tap(contract(pass, windows, row).back(), of_fill, fill) + Work(0);
+    store_real(pass.result_type, sum,
+               pass.result + item.result + at.result + point.offset(pass.result_strides));
+  }
+}
+
+}  // namespace gridlerp::adjoint

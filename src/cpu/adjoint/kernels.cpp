@@ -1,0 +1,55 @@
+// Compiles the loops of the adjoint engine once for each instruction set.
+#include "cpu/kernels.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <utility>
+
+#include "adjoint/gradient.hpp"
+#include "adjoint/splat.hpp"
+#include "base/integer.hpp"
+#include "base/interrupt.hpp"
+#include "base/overlap.hpp"
+#include "cpu/adjoint/tuning.hpp"
+#include "cpu/simd/targets.hpp"
+#include "cpu/thread_pool.hpp"
+#include "cpu/tuning.hpp"
+#include "gridlerp/cpu.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/adjoint/kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace gridlerp::cpu::HWY_NAMESPACE {
+
+#include "cpu/simd/simd.inl"
+
+// The other loops of this instruction set have their own windows and batches.
+namespace {
+namespace own {
+
+using namespace adjoint;  // NOLINT(google-build-using-namespace): these are its loops
+namespace tuned = tuning::adjoints;
+
+#include "cpu/adjoint/batch.inl"
+
+#include "cpu/adjoint/gradient.inl"
+#include "cpu/adjoint/splat.inl"
+
+}  // namespace own
+}  // namespace
+
+void run_adjoint(const AdjointPass& pass, bool is_general) {
+  adjoint::visit_loop(pass, !is_general, [&]<class Loop>(Loop /*loop*/) {
+    // The portable code has just the general loop, which the others are held to.
+    if constexpr (Loop::is_general || !is_portable)
+      pass.task == adjoint::Task::splat ? own::splat_all<Loop>(pass) : own::read_all<Loop>(pass);
+  });
+}
+
+}  // namespace gridlerp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
