@@ -22,6 +22,12 @@ struct WorkFor<float, false> {
   using Type = float;
 };
 
+/// The coefficients of a high order over many axes are too large beside their samples for float.
+template <class T, int Order, int Rank, bool Outgrows = (Order > 3 && Rank > 2)>
+struct SplineWorkFor : WorkFor<T> {};
+template <class T, int Order, int Rank>
+struct SplineWorkFor<T, Order, Rank, true> : WorkFor<double> {};
+
 }  // namespace points
 
 /// A view of a grid of `T`, called as `table(y, x)`. It is trivially copyable, owns nothing, and
@@ -30,7 +36,7 @@ struct WorkFor<float, false> {
 template <class T, int Rank, Method How = Method::linear, int Order = 3>
 class Sampler {
  public:
-  using Value = typename points::WorkFor<T>::Type;
+  using Value = typename points::SplineWorkFor<T, Order, Rank>::Type;
 
   Sampler() = default;
   GRIDLERP_HD explicit Sampler(const Lattice<Rank>& lattice) : lattice_(lattice) {}

@@ -11,6 +11,7 @@ struct Arguments : FileArguments {
   std::optional<double> degrees;
   Shape shape;
   bool expands = false;
+  PerAxis<bool> antialias;
   std::vector<std::string> axes;
 };
 
@@ -103,6 +104,9 @@ Task task_for(const Arguments& given, AffineMap map, const io::Stored& input) {
                " axes, as its last column is the offset, but --shape has ", given.shape.rank()));
   }
   const bool is_even = projective.matrix.empty();
+  if (!is_even && std::ranges::count(given.antialias, true) != 0)
+    fail("--antialias is for affine maps, but the matrix has a perspective; resize first");
+  map.antialias = given.antialias;
   if (is_even) map = affine_map(map, sizes, axes);
   const auto warping = [=](const Options& options) {
     return is_even ? Warping(map, options, {axes})
@@ -151,6 +155,7 @@ void add_affine(Command& program) {
                  [&](const auto& text) { given.shape = parse_shape(text, "--shape"); });
   command.flag("--expand", "With --rotate: make the output large enough for all of the input",
                given.expands);
+  add_antialias_option(command, given.antialias, "off");
   command.exclusive({"--matrix", "--rotate"});
   command.exclusive({"--shape", "--rotate"});
   add_axes_option(command, given.axes,

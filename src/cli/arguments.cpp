@@ -159,6 +159,20 @@ void add_axes_option(Command& command, std::vector<std::string>& axes, const std
                  });
 }
 
+void add_antialias_option(Command& command, PerAxis<bool>& antialias, std::string_view by_default) {
+  command.option("--antialias", "on|off",
+                 concat("Stretch the kernel where it shrinks: by default ", by_default,
+                        "; or one for each axis"),
+                 [&](const auto& text) {
+                   for (const std::string_view word : split(text, ",")) {
+                     if (word != "on" && word != "off")
+                       fail("--antialias is '", text,
+                            "', but must be on or off, or a list of those");
+                     antialias.push_back(word == "on");
+                   }
+                 });
+}
+
 void add_reading_options(Command& command, io::Reading& reading) {
   command.heading("Input");
   command.option("--format", "NAME",

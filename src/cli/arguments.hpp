@@ -41,6 +41,7 @@ std::vector<int> image_axes(const io::Stored& input, const std::vector<std::stri
 void add_file_arguments(Command& command, FileArguments& given,
                         const std::function<void()>& between = {});
 void add_axes_option(Command& command, std::vector<std::string>& axes, const std::string& help);
+void add_antialias_option(Command& command, PerAxis<bool>& antialias, std::string_view by_default);
 void add_reading_options(Command& command, io::Reading& reading);
 void add_device_options(Command& command, std::optional<Device>& device,
                         const std::string& auto_means);

@@ -16,6 +16,7 @@ struct Arguments : FileArguments {
   Shape refinements;
   std::vector<std::string> axes;
   std::optional<Align> align;
+  PerAxis<bool> antialias;
   bool no_antialias = false;
 
   /// The numbers that --shape, --scale or --refine was given.
@@ -73,7 +74,7 @@ Task task_for(const Arguments& given, const io::Stored& input) {
   const Resizing how{
       image_axes(input, given.axes, is_one_for_all ? std::nullopt : std::optional(given.count())),
       given.align.value_or(given.refinements.rank() != 0 ? Align::corners : Align::centers),
-      !given.no_antialias};
+      given.no_antialias ? false : given.antialias};
   Shape shape;
   Shape result = data;
   for (const int axis : how.axes) {
@@ -122,7 +123,9 @@ void add_resize(Command& program) {
   add_axes_option(command, given.axes, "The axes to resize; by default, rows and columns");
   command.option("--align", "NAME", "centers (the default), corners or origin",
                  [&](const auto& text) { given.align = parse_align(text); });
-  command.flag("--no-antialias", "When shrinking, do not stretch the kernel", given.no_antialias);
+  add_antialias_option(command, given.antialias, "on");
+  command.flag("--no-antialias", "The same as --antialias off", given.no_antialias);
+  command.exclusive({"--antialias", "--no-antialias"});
   command.option("--min-valid", "SHARE",
                  "When shrinking, an output is missing if less than this, 0 to 1, is valid",
                  [&](const auto& text) {

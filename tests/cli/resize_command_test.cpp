@@ -30,6 +30,21 @@ TEST_F(ResizeCommand, RefiningKeepsEverySample) {
   }
 }
 
+TEST_F(ResizeCommand, TakesAMethodAndAntialiasForEachAxis) {
+  const Options options{.method = {Method::linear, Method::spline}, .order = 5};
+  const std::string words = " --method linear,spline --order 5 --antialias off,on --shape 9x11";
+  output("resize Map.txt Small.npy" + words);
+  EXPECT_TRUE(
+      same_bits(load("Small.npy"), resize(map, {9, 11}, options, {.antialias = {false, true}})));
+  write("Matrix.txt", "3 0 1\n0 3 2\n");
+  output("affine Map.txt Warped.npy --matrix Matrix.txt" + words);
+  const AffineMap steps{
+      .matrix = {{3, 0}, {0, 3}}, .offset = {1, 2}, .shape = {9, 11}, .antialias = {false, true}};
+  EXPECT_TRUE(same_bits(load("Warped.npy"), affine(map, steps, options)));
+  EXPECT_THAT(complaint("resize Map.txt Small.npy --scale 2 --antialias maybe"),
+              testing::HasSubstr("on or off"));
+}
+
 TEST_F(ResizeCommand, OctaveLoadsTheResultAndItsInterp2Agrees) {
   if (std::system("command -v octave-cli >/dev/null") != 0) {
     ASSERT_EQ(std::getenv("CI"), nullptr) << "GNU Octave is not installed";

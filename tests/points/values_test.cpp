@@ -161,8 +161,8 @@ TEST(PointsArguments, AreRefusedByName) {
               HasSubstr("nodes (axis 1) is not monotonic"));
   EXPECT_THAT(refusal({.nodes = {{0, 1, 2}}}),
               HasSubstr("nodes (axis 0) has 3 values, but that axis has 2"));
-  EXPECT_THAT(refusal({.nodes = {{0, 1}, {0, 1, 3}}}, {.method = cubic}),
-              HasSubstr("(axis 1) is unevenly spaced, which method 'cubic'"));
+  EXPECT_THAT(refusal({.nodes = {{0, 1}, {0, 1, 3}}}, {.method = lanczos}),
+              HasSubstr("(axis 1) is unevenly spaced, which method 'lanczos'"));
   EXPECT_THAT(refusal({.nodes = {{0, 1}, {0, 1, 3}}}, {.boundary = Boundary::periodic}),
               HasSubstr("boundary 'periodic'"));
   EXPECT_EQ(refusal({.nodes = {{0, 1}, {0.1F, 0.2F, 0.3F}}}, {.method = cubic}),
