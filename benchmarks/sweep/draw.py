@@ -23,6 +23,8 @@ def _choices(operation: str) -> dict[str, list[Any]]:
         choices["placed"] = ["extent", "nodes"]
     if operation in ("sample", "affine", "perspective"):
         choices["own"] = [True]
+    if operation not in ("resample", *ALONG_LINES):
+        choices["thick"] = ["nearest", "linear"]
     if operation == "sample":
         choices["relative"] = [True]
     return choices
@@ -92,12 +94,16 @@ def draw(random: Random, values: int) -> tuple[Job, Job, str]:
     )
     easy = getattr(job if changed == "batch" else _EASY, changed)
     job = replace(job, **{name: random.choice(choices[name]) for name in (changed, *others)})
-    if job.placed == "nodes" and job.method != "nearest":
-        job = replace(job, method="linear")
+    if job.placed == "nodes" and job.method == "lanczos":
+        job = replace(job, method="cubic")
     if job.placed == "nodes" and job.boundary in ("mirror", "symmetric", "periodic"):
         job = replace(job, boundary="clamp")
     if job.operation == "gradient" and job.method == "nearest":
         job = replace(job, method="linear")
+    if job.method == "spline" and job.placed != "nodes":
+        job = replace(job, degree=random.choice([2, 3, 3, 4, 5]))
+    if job.method == "spline" and job.degree == 3 and job.scale >= 1 and not job.boundary:
+        job = replace(job, ends=random.choice(["natural", "not-a-knot"]))
     if job.own and job.batch == 1:
         job = replace(job, batch=16)
     aspects = [random.uniform(0.6, 1.6) for _ in range(rank)]

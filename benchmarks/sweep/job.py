@@ -41,6 +41,11 @@ class Job:
     own: bool = False
     """Whether each item of the batch has its own points or matrix."""
     relative: bool = False
+    degree: int = 3
+    """A spline's order."""
+    ends: str = "natural"
+    thick: str = ""
+    """The method of the first axis, if it has one of its own."""
 
     def __str__(self) -> str:
         unusual = [
@@ -141,6 +146,10 @@ def prepare(job: Job, xp: Any) -> Call:
     data, read = _data(job, xp), 0
     axes = [axis + (job.batch > 1) for axis in range(len(job.shape))]
     options: dict[str, Any] = {"method": job.method, "boundary": job.boundary}
+    if job.method == "spline":
+        options |= {"order": job.degree, "ends": job.ends}
+    if job.thick:
+        options["method"] = [job.thick] + [job.method] * (len(job.shape) - 1)
     options["nodata"] = 0 if job.missing else None
     options["dtype"] = None if job.operation == "gradient" else job.dtype
     sizes = [max(round(size * job.scale), 1) for size in job.shape]
