@@ -60,6 +60,9 @@ void bind_interp(nb::module_& module);
 void bind_resize(nb::module_& module);
 void bind_points(nb::module_& module);
 void bind_pipeline(nb::module_& module);
+void bind_job(nb::module_& module);
+void bind_xla(nb::module_& module);
+void bind_dlpack(nb::module_& module);
 
 }  // namespace gridlerp::python
 

@@ -82,4 +82,7 @@ NB_MODULE(_core, module) {
   python::bind_resample(module);
   python::bind_points(module);
   python::bind_pipeline(module);
+  python::bind_job(module);
+  python::bind_xla(module);
+  python::bind_dlpack(module);
 }

@@ -125,7 +125,9 @@ nb::object Operand::produce(const Operation& operation, nb::handle out, const Vi
   if (is_strided) result.strides = *strides;
   nb::object made = make(result, !is_strided);
   run(operation, result);
-  return made;
+  if (shortcut_ != nullptr) return made;
+  const nb::object hand_over = library.attr("hand_over");
+  return hand_over.is_none() ? made : call(hand_over, array, made);
 }
 
 nb::object Operand::make(View& result, bool is_in_c_order) const {

@@ -68,10 +68,10 @@ print(sorted({"torch", "cupy", "jax", "dask"} & set(sys.modules)))
 
 def test_pytorch_tensors_that_would_mislead():
     torch = pytest.importorskip("torch")
-    with pytest.raises(ValueError, match=r"data requires a gradient.*detach"):
-        gl.resample(torch.ones(3, requires_grad=True), [0.5])
-    with pytest.raises(ValueError, match="positions requires a gradient"):
-        gl.resample(torch.ones(3), torch.ones(1, requires_grad=True))
+    with pytest.raises(TypeError, match="out cannot be used in a call that is traced, or requires"):
+        gl.resample(torch.ones(3, requires_grad=True), [0.5], out=torch.empty(1))
+    with pytest.raises(TypeError, match=r"coordinates requires a gradient.*detach"):
+        gl.locate(torch.arange(3.0, requires_grad=True))
     with pytest.raises(TypeError, match="bfloat16"):
         gl.resample(torch.ones(3, dtype=torch.bfloat16), [0.5])
     with pytest.raises(TypeError, match="must be a PyTorch array"):
@@ -91,8 +91,8 @@ def test_autograd_notices_an_overwritten_tensor():
 
 def test_jax_arrays_that_would_mislead():
     jax = pytest.importorskip("jax")
-    with pytest.raises(TypeError, match="outside jit"):
-        jax.jit(lambda line: gl.resample(line, [0.5]))(jax.numpy.ones(3))
+    with pytest.raises(TypeError, match="coordinates is being traced, but must be a constant"):
+        jax.jit(gl.locate)(jax.numpy.arange(3.0))
     with pytest.raises(TypeError, match="jax_enable_x64"):
         gl.resample(jax.numpy.arange(3), [0.5])
     first, second = (gl.resize(jax.numpy.full(2, value, "f4"), 1) for value in (1, 2))

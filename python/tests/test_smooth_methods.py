@@ -65,7 +65,7 @@ def test_splines_of_every_order_are_scipys(library, order, dtype):
             )
             expected = ndimage.map_coordinates(padded, points + 50, order=order, mode="mirror")
             if boundary == "fill":
-                expected[((points < 0) | (points.T > np.subtract(shape, 1)).T).any(0)] = np.nan
+                expected[((points < 0) | (np.subtract(shape, 1) < points.T).T).any(0)] = np.nan
             options = {"method": "spline", "order": order, "boundary": boundary}
             got = library.take(gl.sample(library.give(data), library.give(points), **options))
             assert_close(got, expected, data, 13 ** len(shape) if boundary == "extrapolate" else 1)

@@ -1,11 +1,11 @@
-"""PyTorch's tracers and transforms cannot see gridlerp's work, so they are refused."""
+"""PyTorch's tracers and transforms either see gridlerp's work, or are refused."""
 
 import numpy as np
 import pytest
 
 import gridlerp as gl
 
-torch = pytest.importorskip("torch")
+torch = pytest.importorskip("torch", "2.5")
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
 LINE, IMAGE = np.float32([0, 10, 20]), np.arange(6, dtype="f4").reshape(2, 3)
@@ -19,8 +19,10 @@ CALLS = {
     "positions": lambda tensor: gl.resample(LINE, tensor),
     "coordinates": lambda tensor: gl.sample(IMAGE, tensor),
     "rows of coordinates": lambda tensor: gl.Grid(IMAGE)([tensor, tensor]),
-    "matrix": lambda tensor: gl.affine(IMAGE, tensor),
-    "matrix in numbers": lambda tensor: gl.affine(IMAGE, [[tensor[0], 0], [0, 1]]),
+    "matrix": lambda tensor: gl.affine(IMAGE, tensor, fill=0),
+    "matrix in numbers": lambda tensor: gl.affine(IMAGE, [[tensor[0], 0], [0, 0.5]], axes=(0, 1)),
+}
+CONSTANTS = {
     "extent": lambda tensor: gl.Grid(LINE, [(0, tensor[1])])([[0.5]]),
     "fill": lambda tensor: gl.sample(LINE, [[9]], fill=tensor[0]),
     "out": lambda tensor: gl.resize(TENSOR, 2, out=tensor + 0),
@@ -30,7 +32,7 @@ CALLS = {
 def make_fx(call, **how):
     from torch.fx.experimental.proxy_tensor import make_fx
 
-    return make_fx(lambda tensor: call(tensor), **how)(TENSOR)
+    return make_fx(lambda tensor: call(tensor), **how)(TENSOR / 2)(TENSOR)
 
 
 def forward_mode(call):
@@ -38,47 +40,43 @@ def forward_mode(call):
         return call(torch.autograd.forward_ad.make_dual(TENSOR, torch.ones(2)))
 
 
-def fake():
-    return torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True).from_tensor(TENSOR)
-
-
+# Each gives the call's result for TENSOR.
 TRACERS = {
-    "jit.trace": ("torch.jit.trace", lambda call: torch.jit.trace(call, TENSOR)),
-    "make_fx": ("make_fx", make_fx),
-    "make_fx before dispatch": ("make_fx", lambda call: make_fx(call, pre_dispatch=True)),
-    "make_fx with symbols": ("make_fx", lambda call: make_fx(call, tracing_mode="symbolic")),
-    "symbolic_trace": ("torch.fx", lambda call: torch.fx.symbolic_trace(call)),
-    "forward mode": ("tangent", forward_mode),
-    "jvp": ("torch.func", lambda call: torch.func.jvp(call, (TENSOR,), (TENSOR,))),
-    "grad": ("torch.func", lambda call: torch.func.grad(call)(TENSOR)),
-    "vmap": ("torch.func", lambda call: torch.func.vmap(call)(TENSOR[None])),
-    "functionalize": ("torch.func", lambda call: torch.func.functionalize(call)(TENSOR)),
-    "fake tensor": ("FakeTensor", lambda call: call(fake())),
-    "backward mode": ("gradient", lambda call: call(TENSOR.clone().requires_grad_())),
+    "make_fx": make_fx,
+    "make_fx before dispatch": lambda call: make_fx(call, pre_dispatch=True),
+    "make_fx with symbols": lambda call: make_fx(call, tracing_mode="symbolic"),
+    "forward mode": forward_mode,
+    "jvp": lambda call: torch.func.jvp(call, (TENSOR,), (TENSOR,))[0],
+    "vjp": lambda call: torch.func.vjp(call, TENSOR)[0],
+    "vmap": lambda call: torch.func.vmap(call)(TENSOR[None])[0],
+    "functionalize": lambda call: torch.func.functionalize(call)(TENSOR),
+    "backward mode": lambda call: call(TENSOR.clone().requires_grad_()),
 }
 
 
-@pytest.mark.parametrize(("message", "trace"), TRACERS.values(), ids=TRACERS)
+@pytest.mark.parametrize("trace", TRACERS.values(), ids=TRACERS)
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_a_traced_tensor_is_refused_in_any_argument(call, message, trace):
-    with pytest.raises((TypeError, ValueError), match=message):
-        trace(call)
-    assert call(TENSOR) is not None
+def test_a_traced_tensor_is_followed_in_any_array(call, trace):
+    assert trace(call).tolist() == call(TENSOR).tolist()
 
 
-def test_a_constant_is_refused_where_its_result_would_be_traced():
-    with pytest.raises(TypeError, match="make_fx"):
-        make_fx(lambda tensor: tensor + gl.resize(torch.ones(3), 2))
+@pytest.mark.parametrize("trace", TRACERS.values(), ids=TRACERS)
+@pytest.mark.parametrize("name", CONSTANTS)
+def test_a_traced_tensor_is_refused_as_a_constant(name, trace):
+    with pytest.raises((TypeError, ValueError), match=f"^{name} .*(constant|gradient)"):
+        trace(CONSTANTS[name])
 
 
-@pytest.mark.skipif(torch.__version__ < "2.3", reason="export always used Dynamo before 2.3")
-def test_export_is_refused():
-    class Enlarge(torch.nn.Module):
-        def forward(self, tensor):
-            return gl.resize(tensor, 3)
+@pytest.mark.parametrize("call", (CALLS | CONSTANTS).values(), ids=CALLS | CONSTANTS)
+def test_the_older_tracers_are_refused(call):
+    with pytest.raises(TypeError, match=r"torch\.jit\.trace"):
+        torch.jit.trace(call, TENSOR)
+    with pytest.raises(TypeError, match=r"torch\.fx"):
+        torch.fx.symbolic_trace(call)
 
-    with pytest.raises(TypeError, match=r"torch\.export"):
-        torch.export.export(Enlarge(), (TENSOR,), strict=False)
+
+def test_a_constant_is_followed_where_its_result_is_traced():
+    assert make_fx(lambda tensor: tensor + gl.resize(torch.ones(3), 2)).tolist() == [1.5, 2]
 
 
 def test_modes_and_subclasses_that_trace_nothing_are_let_through():
@@ -96,7 +94,7 @@ def test_modes_and_subclasses_that_trace_nothing_are_let_through():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.parametrize("call", (CALLS | CONSTANTS).values(), ids=CALLS | CONSTANTS)
 def test_compiled_code_gets_the_right_values(call):
     def model(tensor):
         return torch.as_tensor(call(tensor / 2)).sin()

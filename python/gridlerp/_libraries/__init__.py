@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from gridlerp._libraries.base import HOST, Library
+from gridlerp._libraries.dlpack import DLPack, comes_by_dlpack, speaks_dlpack
 from gridlerp._libraries.numpy import NumPy
 from gridlerp._libraries.versions import is_supported, require
 
@@ -19,6 +20,7 @@ def check_plain(value: Any, name: str) -> None:
 
 require("numpy")
 NUMPY = NumPy(check_plain)
+_DLPACK = DLPack()
 
 # A library's module, its array class, and our class for it.
 _OPTIONAL = (("torch", "Tensor", "PyTorch"), ("cupy", "ndarray", "CuPy"), ("jax", "Array", "Jax"))
@@ -39,11 +41,18 @@ def _find(array: Any) -> Library:
     for module, array_class, adapter in _OPTIONAL:
         if isinstance(array, getattr(sys.modules.get(module), array_class, ())):
             return _load(module, adapter)
-    return NUMPY
+    return _DLPACK if speaks_dlpack(type(array)) else NUMPY
+
+
+def _first_sight(array: Any) -> Library:
+    library = _find(array)
+    if library is _DLPACK:  # That depends on the array's device too.
+        return library if comes_by_dlpack(array) else NUMPY
+    return _by_type.setdefault(type(array), library)
 
 
 def library_of(array: Any) -> Library:
-    return _by_type.get(type(array)) or _by_type.setdefault(type(array), _find(array))
+    return _by_type.get(type(array)) or _first_sight(array)
 
 
 def free_caches(device: int) -> None:

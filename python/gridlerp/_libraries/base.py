@@ -10,6 +10,17 @@ HOST = -1
 SUPPORTED_TYPES = "an integer type, float16, float32, float64, complex64 or complex128"
 
 
+class Traced(TypeError):
+    """An array that `package` traces or differentiates. A call that can take it catches this."""
+
+    def __init__(self, message: str, package: str = "", array: Any = None) -> None:
+        super().__init__(message)
+        self.package, self.array = package, array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Traced, self.args
+
+
 class Library(ABC):
     """Describes one library's arrays to C++, and makes new ones. `name` is the argument's."""
 
@@ -17,6 +28,8 @@ class Library(ABC):
     has_strides = True
     # Whether a call must wait for its own work on a GPU.
     waits = False
+    # Takes the input and a new array that has been written, and gives the caller's result.
+    hand_over: Any = None
 
     def check_plain(self, array: Any, name: str) -> None:
         """Raises if reading the values would lose something: a mask, a unit, a gradient."""

@@ -1,4 +1,4 @@
-"""JAX lends no stream, so a call waits for its input and for its own work."""
+"""Outside `jit`, JAX lends no stream, so a call waits for its input and for its own work."""
 
 from typing import Any
 
@@ -7,14 +7,14 @@ import jax.experimental
 import numpy as np
 
 from gridlerp import _core
-from gridlerp._libraries.base import HOST, Library, check_rank
+from gridlerp._libraries.base import HOST, Library, Traced, check_rank
 from gridlerp._libraries.numpy import dtype_name
 
 # CUDA's handle for a stream of the calling thread's own.
 _PER_THREAD_STREAM = 2
 
 # It was experimental before JAX 0.8.
-_enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
+enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
 
 
 def _device_of(array: Any) -> Any:
@@ -27,6 +27,14 @@ def _layout_of(array: Any) -> Any:
     return described.layout if hasattr(described, "layout") else described.device_local_layout
 
 
+def check_has(dtype: str) -> None:
+    if jax.dtypes.canonicalize_dtype(dtype) != np.dtype(dtype):
+        raise TypeError(
+            f"the result would be {dtype}, which JAX has only with jax_enable_x64; "
+            "turn that on, or pass a narrower dtype"
+        )
+
+
 class Jax(Library):
     title = "JAX"
     has_strides = False
@@ -34,7 +42,8 @@ class Jax(Library):
 
     def check_plain(self, array: Any, name: str) -> None:
         if isinstance(array, jax.core.Tracer):
-            raise TypeError(f"{name} is being traced; call gridlerp outside jit, grad and vmap")
+            message = f"{name} is being traced, but must be a constant here"
+            raise Traced(f"{message}; pass numbers or a NumPy array", "jax", array)
 
     def accept(self, array: Any, name: str) -> Any:
         self.check_plain(array, name)
@@ -62,11 +71,7 @@ class Jax(Library):
         return _PER_THREAD_STREAM
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
-        if jax.dtypes.canonicalize_dtype(dtype) != np.dtype(dtype):
-            raise TypeError(
-                f"the result would be {dtype}, which JAX has only with jax_enable_x64; "
-                "turn that on, or pass a narrower dtype"
-            )
+        check_has(dtype)
         with jax.ensure_compile_time_eval():
             return jax.numpy.zeros(shape, dtype, device=_device_of(like))
 
@@ -76,12 +81,12 @@ class Jax(Library):
     def stack(self, rows: Any) -> Any:
         # JAX would round integers to the type of the floats beside them.
         is_mixed = {"f"} < {row.dtype.kind for row in rows} <= {"f", "i", "u"}
-        with _enable_x64(True):
+        with enable_x64(True):
             rows = jax.numpy.broadcast_arrays(*rows)
             return jax.numpy.stack(rows, dtype="float64" if is_mixed else None)
 
     def from_host(self, like: Any, array: Any) -> Any:
         # Without this, JAX would round float64 coordinates to float32.
-        with _enable_x64(True):
+        with enable_x64(True):
             native = array.astype(array.dtype.newbyteorder("="), copy=False)
             return jax.device_put(native, _device_of(like))

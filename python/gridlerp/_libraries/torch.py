@@ -7,7 +7,12 @@ from torch.autograd.graph import increment_version
 
 from gridlerp import _core
 from gridlerp._libraries.base import HOST, Library, check_rank, refuse_dtype
-from gridlerp._libraries.torch_tracing import is_plain, may_have_tangents, refuse_tracing
+from gridlerp._libraries.torch_tracing import (
+    is_plain,
+    may_have_tangents,
+    refuse_opaque,
+    refuse_traced,
+)
 
 _TYPES = {
     name: getattr(torch, name)
@@ -41,12 +46,9 @@ class PyTorch(Library):
             _core.add_torch_shortcut(self, Tensor, exchange, list(_NAMES.items()), functions)
 
     def check_plain(self, array: Any, name: str) -> None:
-        refuse_tracing(array, name)
+        refuse_opaque(array, name)
         super().check_plain(array, name)
-        if array.requires_grad:
-            raise ValueError(
-                f"{name} requires a gradient, which gridlerp does not compute; pass {name}.detach()"
-            )
+        refuse_traced(array, name)
 
     def accept(self, array: Any, name: str) -> Any:
         if type(array) is not Tensor or not is_plain(array):
@@ -77,8 +79,10 @@ class PyTorch(Library):
 
     def accept_out(self, out: Any) -> None:
         # Any tracer has been refused already, for the input.
-        if type(out) is not Tensor or out.requires_grad or may_have_tangents():
+        if type(out) is not Tensor or may_have_tangents():
             self.check_plain(out, "out")
+        if out.requires_grad:
+            raise ValueError("out requires a gradient, and so cannot be written; pass out.detach()")
         if out.is_conj() or out.is_neg():
             raise ValueError("out is a conjugate or negated view; pass a plain tensor")
         # Autograd must notice if it has saved this tensor for a backward pass.

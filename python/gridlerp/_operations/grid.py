@@ -29,7 +29,7 @@ from gridlerp._options import (
 )
 from gridlerp._pickles import reduced
 from gridlerp._times import Calendar
-from gridlerp._uncompiled import uncompiled
+from gridlerp._uncompiled import Plan, uncompiled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -109,7 +109,7 @@ def _byte_limit(limit: int | None) -> int | None:
     return size
 
 
-class Grid:
+class Grid(Plan):
     """A table that owns a copy of its data, and is read in physical coordinates.
 
     `extent` is the coordinates of the end samples, a (first, last) pair for each axis. `nodes` is

@@ -42,16 +42,10 @@ class Along(NamedTuple):
         )
 
 
-def _run(
-    rebins: bool,
-    data: Array,
-    nodes: Array,
-    at: Array,
-    axis: int,
-    period: Any,
-    out: Array | None,
-    options: Options,
-) -> Array:
+def settled(
+    rebins: bool, nodes: Array, at: Array, axis: int, period: Any, options: Options
+) -> tuple[Along, Array, Array]:
+    """The call, and its coordinates with any times as numbers."""
     along = Along(rebins, small(axis, "axis"), None, options)
     unit = _times.common_unit(dict(zip(along.names, (nodes, at), strict=True)), period)
     if unit is not None:
@@ -63,6 +57,10 @@ def _run(
         if len(periods) != 1:
             raise ValueError(f"period has {len(periods)} values, but one axis is addressed")
         along = along._replace(period=periods[0])
+    return along, nodes, at
+
+
+def _run(data: Array, out: Array | None, along: Along, nodes: Array, at: Array) -> Array:
     if not (is_lazy(data) or is_lazy(nodes) or is_lazy(at)):
         return along(data, nodes, at, out)
     from gridlerp import _dask_lines
@@ -94,7 +92,7 @@ def interp(
     array([[ 5.  ,   nan],
            [18.75, 12.5 ]])
     """
-    return _run(False, data, nodes, at, axis, period, out, options)
+    return _run(data, out, *settled(False, nodes, at, axis, period, options))
 
 
 @uncompiled
@@ -118,4 +116,4 @@ def rebin(
     >>> rebin([1.0, 2, 6], [0, 1, 2, 3], [0, 1.5, 3, 4])
     array([1.33333333, 4.66666667,        nan])
     """
-    return _run(True, data, edges, new_edges, axis, period, out, options)
+    return _run(data, out, *settled(True, edges, new_edges, axis, period, options))

@@ -25,7 +25,7 @@ from gridlerp._arrays import (
 from gridlerp._libraries import NUMPY
 from gridlerp._options import Options, flag, native_options, small, whole, word
 from gridlerp._pickles import reduced
-from gridlerp._uncompiled import uncompiled
+from gridlerp._uncompiled import Plan, uncompiled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -74,7 +74,7 @@ def _through(device: object) -> int | None:
     return None if device is None else device_number(device)
 
 
-class Resampler:
+class Resampler(Plan):
     """A plan that reads lines of `length` samples at given positions.
 
     Sample i sits at position i. With P rows of positions, line r uses row r mod P, so there may be
@@ -201,18 +201,24 @@ class Resampler:
         refuse_lazy(positions, "positions")
         axis, first_line = small(axis, "axis"), whole(first_line, "first_line")
         given = Operand(values, "values")
-        shape = list(given.view.shape)
+        shape, dtype = self._adjoint_form(given.view.shape, given.view.dtype, axis)
+        maps = None if positions is None else near(given, positions, "positions")
+        view = None if maps is None else maps.view
+        forward = _core.Resampling(self._plan, axis, first_line, None, view)
+        return given.produce(_core.Adjoint(forward, shape, dtype if out is None else None), out)
+
+    def _adjoint_form(
+        self, values: tuple[int, ...], dtype: str, axis: int
+    ) -> tuple[tuple[int, ...], str | None]:
+        """The shape of the data, and its type if that is not the usual one."""
+        shape = list(values)
         if not -len(shape) <= axis < len(shape):
             raise ValueError(f"axis is {axis}, but values has {len(shape)} axes")
         lines = max(shape[0] // self._outputs, shape[0] > 0) if self._outputs else 1
         shape[axis] = self._plan.line_elements * (lines if len(shape) == 1 else 1)
-        maps = None if positions is None else near(given, positions, "positions")
-        view = None if maps is None else maps.view
-        forward = _core.Resampling(self._plan, axis, first_line, None, view)
-        dtype = None
-        if out is None and np.iscomplexobj(self._tables.get("multiply")):
-            dtype = "float64" if given.view.dtype == "complex128" else "float32"
-        return given.produce(_core.Adjoint(forward, tuple(shape), dtype), out)
+        if np.iscomplexobj(self._tables.get("multiply")):
+            return tuple(shape), "float64" if dtype == "complex128" else "float32"
+        return tuple(shape), None
 
     def _lazily(
         self, data: Array, axis: int, out: Array | None, first_line: int, positions: Array | None

@@ -11,7 +11,7 @@ from gridlerp import _core
 from gridlerp._arrays import Array, Operand, device_number, is_lazy, outline, refuse_lazy
 from gridlerp._options import Axes, Flags, Options, axes_of, flags, native_options, shape_of, word
 from gridlerp._pickles import reduced
-from gridlerp._uncompiled import uncompiled
+from gridlerp._uncompiled import Plan, uncompiled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -32,7 +32,7 @@ def _arguments(
     )
 
 
-class Resizer:
+class Resizer(Plan):
     """`resize` as a plan, which a CUDA graph can capture and must not outlive.
 
     It takes arrays that match `data_shape` along the addressed axes.
@@ -82,12 +82,17 @@ class Resizer:
         """
         refuse_lazy(values, "values")
         given = Operand(values, "values")
-        sizes, shape = self._arguments["data_shape"], list(given.view.shape)
+        return given.produce(
+            _core.Adjoint(self._plan, self._data_shape(given.view.shape), None), out
+        )
+
+    def _data_shape(self, values: tuple[int, ...]) -> tuple[int, ...]:
+        sizes, shape = self._arguments["data_shape"], list(values)
         if len(shape) != len(sizes):
             raise ValueError(f"values has {len(shape)} axes, but the plan is for {len(sizes)}")
         for axis in self._plan.axes:
             shape[axis] = sizes[axis]
-        return given.produce(_core.Adjoint(self._plan, tuple(shape), None), out)
+        return tuple(shape)
 
     def _lazily(self, data: Array, out: Array | None) -> Array:
         from gridlerp import _dask

@@ -1,0 +1,271 @@
+"""Steps as PyTorch's operator `gridlerp::step`, and under its autograd.
+
+An operator's own rules serve neither forward mode nor `torch.func`, so a Function has them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import SymInt, Tensor
+from torch._C import (
+    _are_functorch_transforms_active,
+    _has_storage,
+    _is_torch_function_mode_enabled,
+    _len_torch_dispatch_stack,
+)
+from torch.autograd import forward_ad
+
+from gridlerp import _core
+from gridlerp._arrays import outline
+from gridlerp._autodiff import step as steps
+from gridlerp._autodiff.call import Call
+from gridlerp._autodiff.lines import Resize
+from gridlerp._autodiff.step import Form, Shape, Step
+from gridlerp._libraries import _load
+from gridlerp._libraries.base import refuse_dtype
+from gridlerp._libraries.torch import _NAMES, _TYPES
+from gridlerp._libraries.torch_tracing import may_have_tangents, refuse_opaque
+from gridlerp._libraries.wrappers import refuse_mask_or_unit
+from gridlerp._uncompiled import without_dynamo
+
+if torch.__version__ < "2.5":
+    raise ImportError(
+        f"gridlerp needs torch 2.5 or later to trace or differentiate, but {torch.__version__} is "
+        "installed; upgrade it"
+    )
+
+_PLAIN = (Tensor, torch.nn.Parameter)
+# A CUDA graph reads the tables of these for as long as it lives, which nothing tells.
+_captured: list[_core.Job] = []
+
+
+def _is_eager(arrays: Sequence[Tensor]) -> bool:
+    """Whether nothing looks on, so that the dispatcher's time can be saved."""
+    for array in arrays:
+        if type(array) not in _PLAIN or array.is_meta or not _has_storage(array):
+            return False
+    return not (_len_torch_dispatch_stack() or _is_torch_function_mode_enabled())
+
+
+def _run(call: Call, arrays: tuple[Tensor, ...]) -> Tensor:
+    job = call.job(arrays)
+    if type(call.step) is Resize and arrays[0].is_cuda and torch.cuda.is_current_stream_capturing():
+        _captured.append(job)
+    return job.produce(arrays, *call.form)
+
+
+def _forward(call: Call, *arrays: Tensor) -> Tensor:
+    if _is_eager(arrays):
+        return _run(call, arrays)
+    with torch._C._AutoDispatchBelowAutograd():
+        return _operator(call.text(), call.form.shape, *arrays)
+
+
+def _keep(context: Any, inputs: tuple[Any, ...], output: Tensor | None = None) -> None:
+    call, *arrays = inputs
+    framework, needed = Framework(arrays[0]), context.needs_input_grad[1:]
+    if any(needed):
+        call.check_differentiable()
+    context.call = call
+    context.forms = [need and framework.form_of(one) for one, need in zip(arrays, needed)]  # noqa: B905
+    context.set_materialize_grads(False)
+    if may_have_tangents():
+        context.save_for_forward(*arrays)
+    # An adjoint does without the data, which can then be freed.
+    if call.step.is_linear_in(0, len(call.held)) and not any(needed[1:]):
+        arrays[0] = None
+    context.save_for_backward(*arrays)
+
+
+def _has_tangents(arrays: Sequence[Tensor]) -> bool:
+    return may_have_tangents() and any(
+        forward_ad.unpack_dual(one).tangent is not None for one in arrays
+    )
+
+
+@without_dynamo
+def _backward(context: Any, weights: Tensor | None) -> tuple[Tensor | None, ...]:
+    call: Call = context.call
+    gradients: list[Tensor | None] = [None] * (1 + len(context.forms))
+    if weights is not None:
+        framework, operands = Framework(weights), call.operands(context.saved_tensors)
+        for at, (slot, form) in enumerate(zip(call.slots, context.forms, strict=True), 1):
+            if form and _is_asked_for(context, at):
+                gradients[at] = call.step.cotangent(framework, form, operands, slot, weights)
+    return tuple(gradients)
+
+
+def _is_asked_for(context: Any, at: int) -> bool:
+    """`torch.autograd.grad` may want only some of the inputs that require a gradient."""
+    if sum(map(bool, context.forms)) == 1:
+        return True
+    try:
+        return bool(torch._C._will_engine_execute_node(context.next_functions[at - 1][0]))
+    except RuntimeError:  # Which it raises for a leaf that is wanted.
+        return True
+
+
+@without_dynamo
+def _jvp(context: Any, _: None, *changes: Tensor | None) -> Tensor:
+    call: Call = context.call
+    call.check_differentiable()
+    # PyTorch turns forward mode off here, which would make an outer jvp's derivative zero.
+    with forward_ad._set_fwd_grad_enabled(True):
+        arrays = [forward_ad.unpack_dual(one).primal for one in context.saved_tensors]
+        framework, operands = Framework(arrays[0]), call.operands(arrays)
+        first, *rest = (
+            call.step.tangent(framework, call.form, operands, slot, change)
+            for slot, change in zip(call.slots, changes, strict=True)
+            if change is not None
+        )
+        return sum(rest, first)
+
+
+def _vmap(info: Any, places: Sequence[int | None], call: Call, *arrays: Tensor) -> Any:
+    operands, own = call.operands(arrays), call.places(places[1:])
+    return call.step.batched(Framework(arrays[0]), call.form, operands, own, info.batch_size)
+
+
+class GridlerpTransformed(torch.autograd.Function):  # type: ignore[misc]
+    """In the form that `torch.func` needs."""
+
+    forward = staticmethod(_forward)
+    setup_context = staticmethod(_keep)
+    backward = staticmethod(_backward)
+    jvp = staticmethod(_jvp)
+    vmap = staticmethod(_vmap)
+
+
+class Gridlerp(torch.autograd.Function):  # type: ignore[misc]
+    """In the form that takes half the time."""
+
+    backward = staticmethod(_backward)
+    jvp = staticmethod(_jvp)
+
+    @staticmethod
+    def forward(context: Any, call: Call, *arrays: Tensor) -> Tensor:
+        _keep(context, (call, *arrays))
+        return _forward(call, *arrays)
+
+
+def _differentiated(call: Call, arrays: Sequence[Tensor]) -> Tensor:
+    if _has_tangents(arrays) or (
+        torch.is_grad_enabled() and any([one.requires_grad for one in arrays])
+    ):
+        call.check_differentiable()
+        return Gridlerp.apply(call, *arrays)
+    return _forward(call, *arrays)
+
+
+def _kernel(function: Callable[[Call, tuple[Tensor, ...]], Tensor]) -> Callable[..., Tensor]:
+    def kernel(text: str, shape: Shape, *arrays: Tensor | None) -> Tensor:
+        return function(Call.read(text, shape), tuple([one for one in arrays if one is not None]))
+
+    return without_dynamo(kernel)
+
+
+def _fake(call: Call, arrays: tuple[Tensor, ...]) -> Tensor:
+    shape, dtype, order = call.form
+    layout = order or tuple(range(len(shape)))
+    return torch.empty_permuted(shape, layout, dtype=_TYPES[dtype], device=arrays[0].device)
+
+
+def _vmap_operator(info: Any, places: Any, text: str, shape: Shape, *arrays: Tensor | None) -> Any:
+    given = [one for one in arrays if one is not None]
+    return _vmap(info, places[1 : 2 + len(given)], Call.read(text, shape), *given)
+
+
+_library = torch.library.Library("gridlerp", "DEF")
+_library.define(
+    "step(str call, SymInt[] shape, Tensor first, Tensor? second=None, Tensor? third=None, "
+    "Tensor? fourth=None) -> Tensor",
+    tags=[torch.Tag.pt2_compliant_tag],
+)
+_operator = torch.ops.gridlerp.step.default
+_library.impl("step", _kernel(_run), "CompositeExplicitAutograd")
+_library.impl("step", _kernel(_differentiated), "Autograd")
+torch.library.register_fake(_operator, _kernel(_fake), lib=_library)
+torch.library.register_vmap(_operator, _vmap_operator, lib=_library)
+
+
+def _is_functionalizing() -> bool:
+    transforms = torch._C._functorch
+    return bool(transforms.peek_interpreter_stack().key() == transforms.TransformType.Functionalize)
+
+
+class Framework(steps.Framework):
+    xp = torch
+    library = _load("torch", "PyTorch")
+    moveaxis = staticmethod(torch.movedim)  # Its other name has no rule for vmap.
+
+    def apply(self, step: Step, form: Form, *operands: Any) -> Tensor:
+        call, arrays = Call.of(step, form, operands)
+        if _are_functorch_transforms_active():
+            if not _is_functionalizing():
+                return GridlerpTransformed.apply(call, *arrays)
+        elif _is_eager(arrays):
+            return _differentiated(call, arrays)
+        return _operator(call.text(), form.shape, *arrays)
+
+    def own(self, array: Tensor, name: str) -> Tensor:
+        if type(array) not in _PLAIN or torch.jit.is_tracing():
+            refuse_opaque(array, name)
+            refuse_mask_or_unit(array, name)
+        if array.device == self.like.device:
+            return array
+        if not array.is_cpu:
+            raise ValueError(f"{name} is on {array.device}, but the data is on {self.like.device}")
+        return array.to(self.like.device)
+
+    def constant(self, numbers: NDArray[Any]) -> Tensor:
+        return self.library.from_host(self.like, numbers)
+
+    def cast(self, array: Tensor, dtype: str) -> Tensor:
+        return array.to(_TYPES[dtype])
+
+    def detached(self, array: Tensor) -> Tensor:
+        return array.detach()
+
+    def dtype(self, array: Tensor, name: str = "data") -> str:
+        if array.dtype not in _NAMES:
+            raise refuse_dtype(name, array.dtype)
+        return _NAMES[array.dtype]
+
+    def wants_gradient(self, *operands: Any) -> bool:
+        is_wanted = any([getattr(one, "requires_grad", False) for one in operands])
+        return is_wanted and torch.is_grad_enabled()
+
+    def finest(self) -> str:
+        return "float64"
+
+    def indices(self, count: int, dtype: str) -> Tensor:
+        return torch.arange(count, dtype=_TYPES[dtype], device=self.like.device)
+
+    def take(self, array: Tensor, indices: Tensor, axis: int) -> Tensor:
+        return torch.gather(array, axis, indices.long())
+
+    def each(self, function: Callable[..., Tensor], arrays: Sequence[Tensor]) -> Tensor:
+        return torch.stack([function(*item) for item in zip(*arrays, strict=True)])
+
+    def known(self, sizes: Shape) -> tuple[int, ...]:
+        if SymInt not in map(type, sizes):
+            return tuple(sizes)
+        return tuple([(one.node.hint or 1) if type(one) is SymInt else one for one in sizes])
+
+    def order(self, array: Tensor | _core.View, shape: Shape) -> tuple[int, ...]:
+        if type(array) is not _core.View:
+            if array.is_contiguous():  # type: ignore[union-attr]
+                return ()
+            array = outline(self.known(array.shape), "uint8", self.known(array.stride()))  # type: ignore[union-attr]
+        return _order(self.known(shape), array.shape, array.strides)
+
+
+@_core.memoized
+def _order(shape: Shape, like: Shape, strides: Shape) -> tuple[int, ...]:
+    own = _core.strides_like(outline(like, "uint8", strides), shape)
+    return () if own is None else tuple(np.argsort(np.negative(own), kind="stable").tolist())
