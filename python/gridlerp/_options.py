@@ -9,7 +9,7 @@ import numpy as np
 
 from gridlerp import _core
 from gridlerp._libraries import check_plain
-from gridlerp._libraries.base import SUPPORTED_TYPES, check_rank
+from gridlerp._libraries.base import SUPPORTED_TYPES, Traced, check_rank
 from gridlerp._libraries.numpy import dtype_name
 
 Axes: TypeAlias = int | Sequence[int] | None
@@ -111,6 +111,13 @@ def shape_of(value: Any, name: str) -> tuple[int, ...]:
     sizes = tuple([whole(size, label) for size in listed(value, name)])
     check_rank(name, len(sizes))
     return sizes
+
+
+def new_shape(value: Any) -> tuple[int, ...]:
+    """A result's, whose sizes PyTorch may be keeping as symbols. Reading one would fix it."""
+    if any(type(size).__name__ == "SymInt" for size in listed(value, "shape")):
+        raise Traced("shape is being traced", "torch")
+    return shape_of(value, "shape")
 
 
 def axes_of(axes: Axes, name: str = "axes") -> list[int]:

@@ -203,6 +203,9 @@ class Framework(steps.Framework):
     library = _load("torch", "PyTorch")
     moveaxis = staticmethod(torch.movedim)  # Its other name has no rule for vmap.
 
+    def __init__(self, like: Tensor | None) -> None:
+        self.like = torch.empty(0) if like is None else like
+
     def apply(self, step: Step, form: Form, *operands: Any) -> Tensor:
         call, arrays = Call.of(step, form, operands)
         if _are_functorch_transforms_active():

@@ -20,7 +20,7 @@ from gridlerp._options import (
     flags,
     methods_of,
     native_options,
-    shape_of,
+    new_shape,
 )
 from gridlerp._uncompiled import uncompiled
 
@@ -37,7 +37,7 @@ def _arguments(
     relative: bool = False,
     antialias: Flags = False,
 ) -> _core.PointArguments:
-    sizes = () if shape is None else shape_of(shape, "shape")
+    sizes = () if shape is None else new_shape(shape)
     if shape is not None and not sizes:
         raise ValueError("shape is empty; give a size for each column of matrix")
     fills = channel_fills(options.get("fill"))
@@ -146,7 +146,7 @@ def splat(
     for row in coordinates if is_list else [coordinates]:
         refuse_lazy(row, "coordinates")
     arguments = _arguments(options, axes, None, batch_axes, relative)
-    return arguments.splat(values, coordinates, is_list, shape_of(shape, "shape"), out)
+    return arguments.splat(values, coordinates, is_list, new_shape(shape), out)
 
 
 @uncompiled

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from gridlerp import _core
 from gridlerp._arrays import Array, Operand, device_number, is_lazy, outline, refuse_lazy
-from gridlerp._options import Axes, Flags, Options, axes_of, flags, native_options, shape_of, word
+from gridlerp._options import (
+    Axes,
+    Flags,
+    Options,
+    axes_of,
+    flags,
+    native_options,
+    new_shape,
+    shape_of,
+    word,
+)
 from gridlerp._pickles import reduced
 from gridlerp._uncompiled import Plan, uncompiled
 
@@ -24,7 +34,7 @@ def _arguments(
     shape: int | Sequence[int], axes: Axes, align: Align, antialias: Flags, options: Options
 ) -> _core.ResizeArguments:
     return _core.ResizeArguments(
-        shape_of(shape, "shape"),
+        new_shape(shape),
         native_options(options),
         axes_of(axes),
         word(align, "align"),
