@@ -234,6 +234,13 @@ void choose_loop(AdjointPass& pass) {
     pass.has_quads = has_quads(pass);
   }
   pass.lean_taps = is_lean ? taps : 0;
+  const auto is_plain = [](const LatticeAxis& along) {
+    return !along.basis.picks &&
+           (along.boundary == Boundary::fill || along.boundary == Boundary::pad ||
+            along.boundary == Boundary::clamp);
+  };
+  pass.is_plain = pass.lean_taps == 2 && pass.has_plain_floats &&
+                  std::all_of(pass.lattice.axes, pass.lattice.axes + pass.rank, is_plain);
 }
 
 /// Those of the real and the imaginary parts in turn, if the data is complex.
@@ -291,7 +298,7 @@ AdjointPass describe(Task task, const Field& field, const Reading& reading, cons
     from.kind = Positions::Kind::listed;
     from.form = &form;
     if (reading.matrices->is_one_on_host() && form.columns <= 3)
-      static_cast<PointMap&>(from) = pass.map_of(form, 0);
+      static_cast<PointMap&>(from) = pass.map_of(0);
   }
   choose_bits(pass);
   choose_loop(pass);

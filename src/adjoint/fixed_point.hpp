@@ -49,8 +49,8 @@ struct Scale {
 
   GRIDLERP_HD Work value_of(Low low, High<Work> high) const {
     using Bits = BitsOf<Work>;
-    const auto inverse = same_bits<Work>((Bits{2 * exponent_bias<Work>} << fraction_bits<Work>)-
-                                         same_bits<Bits>(root));
+    const auto inverse = same_bits<Work>(
+        (Bits{2 * exponent_bias<Work>} << fraction_bits<Work>)-same_bits<Bits>(root));
     if (high == 0) return static_cast<Work>(low) * inverse * inverse;
     if (const auto marks = high & (high_unit - 1); marks != 0)
       return static_cast<Work>(marks == 3 ? not_a_number() : (marks == 1 ? HUGE_VAL : -HUGE_VAL));
@@ -99,11 +99,12 @@ template <class Work>
 struct Cells {
   Low* low;
   High<Work>* high;
-  /// On a GPU, from one high word to the next.
-  Index high_stride = 1;
-  /// On the host: the cells that there are words for, and what is set once a high word is used.
+  /// From one high word to the next.
+  Index high_stride;
+  /// Set once any is used.
+  bool* uses_high;
+  /// On the host: the cells that there are words for.
   Range held{};
-  bool* uses_high = nullptr;
 
   GRIDLERP_HD void add_high(Index word, High<Work> units, int marks = 0) const {
     High<Work>* const own = high + word * high_stride;
@@ -112,8 +113,8 @@ struct Cells {
     if (marks != 0) atomicOr(reinterpret_cast<unsigned*>(own), marks);
 #else
     *own |= marks;
-    *uses_high = true;
 #endif
+    *uses_high = true;
   }
 
   /// Follows the addition of `term` to a low word that held `old`.

@@ -11,7 +11,7 @@ namespace gridlerp::adjoint {
 template <class Loop>
 using Slopes = std::array<typename Loop::Work, Loop::rank + 1>;
 
-/// `row(offset, number, taps)` gives the taps of the window's row `number`, which is that far in.
+/// `row(offset, number)` points to the taps of the window's row `number`, which is that far in.
 #if defined(__CUDACC__)
 #pragma nv_exec_check_disable
 #endif
@@ -21,8 +21,11 @@ GRIDLERP_HD Slopes<Loop> contract(const AdjointPass& pass, const Windows<Loop>& 
   using Work = typename Loop::Work;
   const auto& window = windows.axes[Axis];
   const bool is_last = Axis + 1 == (Loop::is_general ? pass.rank : Loop::rank);
-  Work taps[Loop::taps];
-  if (is_last) row(offset, number, taps);
+  // A plain loop skips no zeros, and redoes any NaN.
+  const auto add = [](Work sum, Work weight, Work tap) {
+    return Loop::is_plain ? add_finite_tap(sum, weight, tap) : add_tap(sum, weight, tap);
+  };
+  const Work* const taps = is_last ? row(offset, number) : nullptr;
   Slopes<Loop> sums{};
   repeat<Loop::known_taps>(windows.taps(pass, Axis), [&](int tap) {
     const Work weight = window.weights[tap];
@@ -34,12 +37,26 @@ GRIDLERP_HD Slopes<Loop> contract(const AdjointPass& pass, const Windows<Loop>& 
       inner = contract<Axis + 1>(pass, windows, row, offset + windows.offset(pass, Axis, tap),
                                  number * Loop::taps + tap);
     }
-    sums[Axis] = add_tap(sums[Axis], window.slopes[tap], inner.back());
+    sums[Axis] = add(sums[Axis], window.slopes[tap], inner.back());
     repeat<Loop::rank - Axis>(0, [&](int next) {
-      sums[Axis + 1 + next] = add_tap(sums[Axis + 1 + next], weight, inner[Axis + 1 + next]);
+      sums[Axis + 1 + next] = add(sums[Axis + 1 + next], weight, inner[Axis + 1 + next]);
     });
   });
   return sums;
+}
+
+/// Calls `use` with a sample and a value of the types that a lean loop takes: a floating-point one,
+/// and that or float32.
+#if defined(__CUDACC__)
+#pragma nv_exec_check_disable
+#endif
+template <class Use>
+GRIDLERP_HD void visit_lean_types(const AdjointPass& pass, Use use) {
+  if (pass.data_type == DType::float32) return use(0.0F, 0.0F);
+  visit_served_by<float>(pass.data_type, [&]<class In>(In in) {
+    if constexpr (!std::is_arithmetic_v<In>)
+      pass.value_type == DType::float32 ? use(in, 0.0F) : use(in, in);
+  });
 }
 
 /// A block of one point's channels.
@@ -90,36 +107,34 @@ struct Channels {
     });
   }
 
-  /// The same in a lean loop, whose values are float32 or of the data's floating-point type. With
-  /// a `Width` of 4, so many channels are loaded at once.
+  /// The same in a lean loop. With a `Width` of 4, so many channels are loaded at once.
   template <int Count, int Width>
   GRIDLERP_HD void sum(const int (&offsets)[Count], float* sums) const {
     repeat<Count>(Count, [&](int tap) { sums[tap] = 0; });
+
     for_each_run([&](const char* samples, const char* own, int count) {
-      const auto sum_as = [&]<class In, class Value>(In /*in*/, Value /*value*/) {
+      visit_lean_types(pass, [&]<class In, class Value>(In /*in*/, Value /*value*/) {
         if constexpr (Width > 1) {
           pass.has_quads ? add<In, Value, Width, true>(samples, own, count, offsets, sums)
                          : add<In, Value, Width, false>(samples, own, count, offsets, sums);
         }
         add<In, Value, 1, false>(samples, own, count, offsets, sums);
-      };
-      if (pass.data_type == DType::float32) return sum_as(0.0F, 0.0F);
-      visit_served_by<float>(pass.data_type, [&]<class In>(In in) {
-        if constexpr (!std::is_arithmetic_v<In>)
-          pass.value_type == DType::float32 ? sum_as(in, 0.0F) : sum_as(in, in);
       });
     });
   }
 
-  /// The sum of the values times the fill values, or times NaN.
-  template <class Work>
-  [[gnu::noinline]] GRIDLERP_HD_COLD Work sum_fills(bool has_value) const {
+  /// The sum of the values times `factor(channel)`.
+  template <class Work, class Factor>
+  GRIDLERP_HD Work sum_times(Factor factor) const {
     Work sum = 0;
-    for (Index channel = range.begin; channel < range.end; ++channel) {
-      const char* const own = values + pass.channel(channel).values;
-      const double fill = has_value ? pass.fills[channel % pass.fill_count] : not_a_number();
-      sum = add_tap(sum, load_widened<Work>(pass.value_type, own, false), static_cast<Work>(fill));
-    }
+    Index channel = range.begin;
+    for_each_run([&](const char* /*samples*/, const char* own, int count) {
+      repeat<0>(count, [&](int next) {
+        const Work value =
+            load_widened<Work>(pass.value_type, own + next * pass.channel_step().values, false);
+        sum = add_tap(sum, value, static_cast<Work>(factor(channel++)));
+      });
+    });
     return sum;
   }
 
@@ -177,6 +192,16 @@ GRIDLERP_HD void offsets_of_row(const AdjointPass& pass, const Windows<Loop>& wi
                            [&](int tap) { offsets[tap] = row + windows.offset(pass, last, tap); });
 }
 
+/// The offset of a corner of a window of two taps.
+template <class Loop>
+GRIDLERP_HD int corner_of(const AdjointPass& pass, const Windows<Loop>& windows, int corner) {
+  int offset = 0;
+  repeat<Loop::rank>(0, [&](int axis) {
+    offset += windows.offset(pass, axis, (corner >> (Loop::rank - 1 - axis)) & 1);
+  });
+  return offset;
+}
+
 template <class Loop>
 GRIDLERP_HD Slopes<Loop> slopes_of(const AdjointPass& pass, const Windows<Loop>& windows,
                                    const Channels& channels) {
@@ -184,27 +209,23 @@ GRIDLERP_HD Slopes<Loop> slopes_of(const AdjointPass& pass, const Windows<Loop>&
   using Offset = typename Loop::Offset;
   if constexpr (Loop::taps == 2) {
     // The whole window shares each load of a value.
-    int offsets[Loop::terms] = {};
-    repeat<Loop::terms>(0, [&](int term) {
-      repeat<Loop::rank>(0, [&](int axis) {
-        offsets[term] += windows.offset(pass, axis, (term >> (Loop::rank - 1 - axis)) & 1);
-      });
-    });
+    int offsets[Loop::terms];
+    repeat<Loop::terms>(0, [&](int term) { offsets[term] = corner_of(pass, windows, term); });
     float sums[Loop::terms];
     channels.sum<Loop::terms, 4>(offsets, sums);
-    const auto row = [&](int /*offset*/, int number, float* taps) {
-      repeat<2>(2, [&](int tap) { taps[tap] = sums[2 * number + tap]; });
-    };
+    const auto row = [&](int /*offset*/, int number) { return sums + 2 * number; };
     return contract(pass, windows, row);
   } else {
-    const auto row = [&](Offset offset, int /*number*/, Work* taps) {
-      Offset offsets[Loop::taps];
+    Offset offsets[Loop::taps];
+    Work taps[Loop::taps];
+    const auto row = [&](Offset offset, int /*number*/) {
       offsets_of_row(pass, windows, offset, offsets);
       if constexpr (Loop::is_general) {
         channels.sum_any(offsets, windows.taps(pass, pass.rank - 1), taps);
       } else {
         channels.sum<Loop::taps, 1>(offsets, taps);
       }
+      return taps;
     };
     return contract(pass, windows, row);
   }
@@ -251,15 +272,15 @@ GRIDLERP_HD void write_gradient(const AdjointPass& pass, const Origin<Loop::rank
   if (windows.reads(pass, true)) {
     slopes = slopes_of(pass, windows, channels);
   } else if (!windows.has_value(pass)) {
-    // A copy, so that the original need not lie in memory.
-    const Work nothing = Channels(channels).sum_fills<Work>(false);
+    const Work nothing = channels.sum_times<Work>([](Index /*channel*/) { return not_a_number(); });
     repeat<Loop::rank>(0, [&](int axis) { slopes[axis] = nothing; });
   }
   if constexpr (Loop::is_general) {
+    const auto fill = [&](Index channel) { return pass.fills[channel % pass.fill_count]; };
     for (int axis = 0; pass.fill_count != 0 && windows.has_value(pass) && axis < pass.rank;
          ++axis) {
       if (const Work weight = fill_weight(pass, windows, axis); weight != 0)
-        slopes[axis] = add_tap(slopes[axis], weight, channels.sum_fills<Work>(true));
+        slopes[axis] = add_tap(slopes[axis], weight, channels.sum_times<Work>(fill));
     }
   }
   store_gradient(pass, item, point, block, slopes);
@@ -277,11 +298,13 @@ GRIDLERP_HD void write_derivative(const AdjointPass& pass, const Origin<Loop::ra
   for (Index channel = channels.begin; channel < channels.end; ++channel) {
     const Origin<1> at = pass.channel(channel);
     const char* const samples = pass.data + item.data + at.data;
-    const auto row = [&](Index offset, int /*number*/, Work* own) {
+    Work own[Loop::taps];
+    const auto row = [&](Index offset, int /*number*/) {
       repeat<0>(taps, [&](int tap) {
         const char* const sample = samples + offset + windows.offset(pass, pass.rank - 1, tap);
         own[tap] = load_widened<Work>(pass.data_type, sample, false);
       });
+      return own;
     };
     const auto fill =
         static_cast<Work>(pass.fill_count == 0 ? 0 : pass.fills[channel % pass.fill_count]);

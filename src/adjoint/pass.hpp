@@ -39,14 +39,17 @@ struct Line {
   bool is_quick = false;
 };
 
-/// What a loop is compiled for. Both kinds give the same bits.
-template <class Sum, int Axes = max_point_rank, int Capacity = bases::Lanczos::taps>
+/// What a loop is compiled for. All kinds give the same bits.
+template <class Sum, int Axes = max_point_rank, int Capacity = bases::Lanczos::taps,
+          bool Plain = false>
 struct Loop {
   using Work = Sum;
   static constexpr int rank = Axes;
   static constexpr int taps = Capacity;
   /// The general loop has those as limits, and the lean ones as counts.
   static constexpr bool is_general = Capacity == bases::Lanczos::taps;
+  /// See `AdjointPass::is_plain`. Such a loop makes no calls, which would cost it registers.
+  static constexpr bool is_plain = Plain;
   static constexpr int known_rank = is_general ? 0 : rank;
   static constexpr int known_taps = is_general ? 0 : taps;
   /// In the whole window of a lean loop.
@@ -67,6 +70,32 @@ GRIDLERP_HD void repeat(int count, Use use) {
     GRIDLERP_NO_UNROLL
     for (int number = 0; number < count; ++number) use(number);
   }
+}
+
+/// Calls `use(step, index)` for each of `count` steps, at their element `flat` in C order.
+#if defined(__CUDACC__)
+#pragma nv_exec_check_disable
+#endif
+template <class Use>
+GRIDLERP_HD void walk(const Step* steps, int count, Index flat, Use use) {
+  GRIDLERP_NO_UNROLL
+  for (int axis = count - 1; axis > 0; --axis) {
+    const Index outer = flat / steps[axis].extent;
+    use(steps[axis], flat - outer * steps[axis].extent);
+    flat = outer;
+  }
+  use(steps[0], flat);
+}
+
+/// The map of an item, whose first two rows lead to its matrix and its offset.
+GRIDLERP_HD PointMap map_of(MatrixForm form, const Step* steps, int count, Index item,
+                            const char* matrix, const char* offset) {
+  walk(steps, count, item, [&](const Step& step, Index index) {
+    if (step.point_axis >= 0) form.outer[step.point_axis] = index;
+    matrix += index * step.rows[0];
+    offset += index * step.rows[1];
+  });
+  return form.map(matrix, offset);
 }
 
 /// Where the arrays of an item or of a channel start.
@@ -95,6 +124,8 @@ struct AdjointPass {
   bool has_large_weights = false;
   /// Whether the coordinates are float32 rows that are laid out alike.
   bool has_plain_floats = false;
+  /// Whether a lean loop has those, and `place_pair` alone makes all its windows, by `linear`.
+  bool is_plain = false;
   /// Whether the channels of both inputs lie side by side, in aligned fours.
   bool has_quads = false;
   /// Whether a gradient is taken on through a homography's division, which gives it a row more.
@@ -147,25 +178,10 @@ struct AdjointPass {
     return steps[item_rank + channel_rank - 1];
   }
 
-  /// Calls `use(step, index)` for the element `flat`, in C order, of the steps from `begin` on.
-#if defined(__CUDACC__)
-#pragma nv_exec_check_disable
-#endif
-  template <class Use>
-  GRIDLERP_HD void walk(int begin, int end, Index flat, Use use) const {
-    GRIDLERP_NO_UNROLL
-    for (int axis = end - 1; axis > begin; --axis) {
-      const Index outer = flat / steps[axis].extent;
-      use(steps[axis], flat - outer * steps[axis].extent);
-      flat = outer;
-    }
-    use(steps[begin], flat);
-  }
-
   template <int Rank>
   GRIDLERP_HD adjoint::Origin<Rank> origin(int begin, int end, Index flat) const {
     adjoint::Origin<Rank> at;
-    walk(begin, end, flat, [&](const adjoint::Step& step, Index index) {
+    adjoint::walk(steps + begin, end - begin, flat, [&](const adjoint::Step& step, Index index) {
       at.data += index * step.data;
       at.values += index * step.values;
       at.result += index * step.result;
@@ -188,13 +204,10 @@ struct AdjointPass {
     return origin<1>(item_rank, item_rank + channel_rank, number);
   }
 
-  /// For `listed` positions, where the matrices are.
-  GRIDLERP_HD PointMap map_of(MatrixForm form, Index number) const {
-    walk(0, item_rank, number, [&](const adjoint::Step& step, Index index) {
-      if (step.point_axis >= 0) form.outer[step.point_axis] = index;
-    });
-    const adjoint::Origin<2> at = origin<2>(0, item_rank, number);
-    return form.map(positions.rows[0].first + at.rows[0], positions.rows[1].first + at.rows[1]);
+  /// For `listed` positions whose matrices are on the host.
+  PointMap map_of(Index number) const {
+    return adjoint::map_of(*positions.form, steps, item_rank, number, positions.rows[0].first,
+                           positions.rows[1].first);
   }
 
   /// The element of a splat's result that holds the first cell of `plane`.
@@ -209,17 +222,16 @@ static_assert(sizeof(AdjointPass) <= 3960);
 
 namespace adjoint {
 
-/// Calls `use` with the `Loop` that suits `pass`.
-template <class Use>
-void visit_loop(const AdjointPass& pass, bool may_be_lean, Use use) {
-  if (pass.lean_taps == 0 || !may_be_lean)
-    return pass.in_double ? use(Loop<double>()) : use(Loop<float>());
-  const auto with_taps = [&]<int Taps>(std::integral_constant<int, Taps> /*taps*/) {
-    if (pass.rank == 1) return use(Loop<float, 1, Taps>());
-    pass.rank == 2 ? use(Loop<float, 2, Taps>()) : use(Loop<float, 3, Taps>());
+/// Calls `use` with the lean loop that suits `pass`. Only if it `HasPlain` may that be a plain one.
+template <bool HasPlain, class Use>
+void visit_lean_loop(const AdjointPass& pass, Use use) {
+  const auto with_rank = [&]<int Rank>(std::integral_constant<int, Rank> /*rank*/) {
+    if (pass.lean_taps == 4) return use(Loop<float, Rank, 4>());
+    pass.is_plain ? use(Loop<float, Rank, 2, HasPlain>()) : use(Loop<float, Rank, 2>());
   };
-  pass.lean_taps == 2 ? with_taps(std::integral_constant<int, 2>())
-                      : with_taps(std::integral_constant<int, 4>());
+  if (pass.rank == 1) return with_rank(std::integral_constant<int, 1>());
+  pass.rank == 2 ? with_rank(std::integral_constant<int, 2>())
+                 : with_rank(std::integral_constant<int, 3>());
 }
 
 /// Writes a sum in any floating-point type.

@@ -2,6 +2,8 @@
 // axis first, and is rounded to a whole number.
 #pragma once
 
+#include <new>
+
 #include "adjoint/fixed_point.hpp"
 #include "adjoint/windows.hpp"
 #include "points/widened.hpp"
@@ -46,8 +48,12 @@ class AnyWindows {
  public:
   GRIDLERP_HD AnyWindows(const AdjointPass& pass, const Origin<max_point_rank>& item,
                          const Point<Loop<Work>>& point)
-      : pass_(pass), plain_(pass.is_widened ? Windows<Loop<Work>>() : Windows(pass, item, point)) {
-    if (pass.is_widened) widen(item, point.place());
+      : pass_(pass) {
+    if (pass.is_widened) {
+      widen(item, point.place());
+    } else {
+      new (&plain_) Windows<Loop<Work>>(pass, item, point);
+    }
   }
 
   /// The bits by which its weights could make a value grow.
@@ -56,9 +62,9 @@ class AnyWindows {
     for (int axis = 0; axis < pass_.rank; ++axis) {
       int most = 0;
       for (int tap = 0; tap < (pass_.is_widened ? terms(axis) : plain_.taps(pass_, axis)); ++tap) {
-        most = std::max(most, exponent_of(pass_.is_widened
-                                              ? static_cast<Work>(widened_[axis].term(tap).weight)
-                                              : plain_.axes[axis].weights[tap]));
+        most = std::max(
+            most, exponent_of(pass_.is_widened ? static_cast<Work>(widened_[axis].term(tap).weight)
+                                               : plain_.axes[axis].weights[tap]));
       }
       bits += most + 1 - exponent_bias<Work>;
     }
@@ -95,21 +101,26 @@ class AnyWindows {
       if (along.basis.picks)
         position = ::floor(position) + (position - ::floor(position) >= 0.5 ? 1 : 0);
       if (boundaries::has_no_value(position, along.boundary) ||
-          (along.boundary == Boundary::fill && boundaries::is_outside(position, along.length, false)))
+          (along.boundary == Boundary::fill &&
+           boundaries::is_outside(position, along.length, false)))
         return;
       const int radius = along.basis.is_prefiltered
                              ? kernels::spline_radius(pass_.in_double, along.basis.order)
                              : along.basis.taps / 2;
-      widened_[axis].place(along.basis, {pass_.lattice.values.a, radius}, along,
-                           boundaries::bring_near(position, along.length, along.boundary),
-                           item.map->widths[axis], item.map->rounding[axis]);
+      (new (widened_ + axis) WidenedWindow)
+          ->place(along.basis, {pass_.lattice.values.a, radius}, along,
+                  boundaries::bring_near(position, along.length, along.boundary),
+                  item.map->widths[axis], item.map->rounding[axis]);
     }
     reads_ = true;
   }
 
   const AdjointPass& pass_;
-  Windows<Loop<Work>> plain_;
-  WidenedWindow widened_[max_point_rank];
+  /// A GPU sets aside the largest stack for each of its threads.
+  union {
+    Windows<Loop<Work>> plain_;
+    WidenedWindow widened_[max_point_rank];
+  };
   bool reads_ = false;
 };
 

@@ -22,25 +22,33 @@ struct AxisWindow {
 /// From here on an int might not hold a sample's number.
 constexpr Index quick_limit = 1 << 29;
 
-/// Two taps at `coordinate + shift`, with no branch. It leaves some edges to `place_slowly`.
+/// Two taps at `coordinate + shift`, with no branch on the host. It leaves to `place_slowly` the
+/// edges under all boundaries but `fill`, `pad` and `clamp`, and returns false for NaN too.
 template <class Real, class Work, int Capacity>
 GRIDLERP_HD bool place_pair(Real coordinate, int shift, int last, Boundary boundary, bool picks,
                             AxisWindow<Work, Capacity>& window) {
-  const bool is_near = std::fabs(coordinate) < static_cast<Real>(quick_limit);
-  coordinate = is_near ? coordinate : 0;
+  constexpr auto limit = static_cast<Real>(2 * quick_limit);
+  const bool is_number = coordinate == coordinate;
+  coordinate = coordinate > -limit ? coordinate : -limit;
+  coordinate = coordinate < limit ? coordinate : limit;
   const Real whole = std::floor(coordinate);
   const Real rest = coordinate - whole;
   const int cell = static_cast<int>(whole) + shift;
   const Work up = picks ? Work(rest < Real(0.5) ? 0 : 1) : static_cast<Work>(rest);
   const Work down = (picks | (rest == 0)) ? 1 - up : static_cast<Work>((whole + 1) - coordinate);
-  const bool is_inside = (cell >= 0) & (cell < last);
+  const bool is_inside = static_cast<unsigned>(cell) < static_cast<unsigned>(last);
+  const Work slope = picks ? 0 : 1;
+#if defined(__CUDA_ARCH__)
+  window = {cell, {down, up}, {-slope, slope}, 1, 0};
+  if (is_inside) [[likely]]
+    return true;
+#endif
   // The last sample has the slope of the cell below it.
   const bool is_last = (cell == last) & (rest == 0);
-  const bool clamps = boundary == Boundary::clamp;
+  const bool clamps = is_number & (boundary == Boundary::clamp);
   const bool fades = (boundary == Boundary::pad) | (picks & (boundary == Boundary::fill));
   const bool enters = fades & (cell == -1);
   const bool leaves = fades & (cell == last) & !is_last;
-  const Work slope = picks ? 0 : 1;
   const Work early = enters ? up : Work((clamps & (cell < 0)) ? 1 : 0);
   const Work late = leaves ? down : Work((is_last | (clamps & (cell >= last))) ? 1 : 0);
   window.first = cell < 0 ? 0 : (cell < last ? cell : last - 1);
@@ -48,9 +56,9 @@ GRIDLERP_HD bool place_pair(Real coordinate, int shift, int last, Boundary bound
   window.weights[1] = is_inside ? up : late;
   window.slopes[0] = (is_inside | is_last) ? -slope : (enters ? slope : 0);
   window.slopes[1] = (is_inside | is_last) ? slope : (leaves ? -slope : 0);
-  window.share = is_inside ? 1 : early + late;
+  window.share = is_inside ? 1 : (is_number ? early + late : static_cast<Work>(not_a_number()));
   window.share_slope = window.slopes[0] + window.slopes[1];
-  return is_near & (is_inside | is_last | clamps | fades | (boundary == Boundary::fill));
+  return is_number & (is_inside | is_last | clamps | fades | (boundary == Boundary::fill));
 }
 
 /// A longer window, if it needs no folding.
@@ -181,7 +189,7 @@ struct Point {
   }
 
   GRIDLERP_HD void fetch(const AdjointPass& pass, const Origin<Loop::rank>& item) {
-    if (Loop::is_general || !pass.has_plain_floats) return;
+    if (Loop::is_general || !(Loop::is_plain || pass.has_plain_floats)) return;
     const Offset own = offset(pass.positions.rows[0].strides);
     repeat<Loop::rank>(Loop::rank, [&](int axis) {
       floats[axis] = load<float>(pass.positions.rows[axis].first + item.rows[axis] + own);
@@ -234,6 +242,19 @@ struct Windows {
 
   GRIDLERP_HD Windows(const AdjointPass& pass, const Origin<Loop::rank>& item,
                       const Point<Loop>& point) {
+    if constexpr (Loop::is_plain) {
+      repeat<Loop::rank>(0, [&](int axis) {
+        const LatticeAxis& along = pass.lattice.axes[axis];
+        place_pair(point.floats[axis], point.shift(pass, item, axis),
+                   static_cast<int>(along.length) - 1, along.boundary, false, axes[axis]);
+      });
+    } else {
+      place_anywhere(pass, item, point);
+    }
+  }
+
+  GRIDLERP_HD void place_anywhere(const AdjointPass& pass, const Origin<Loop::rank>& item,
+                                  const Point<Loop>& point) {
     if (!pass.positions.has_rows() && item.map->is_behind(point.place())) return;
     const bool has_floats = !Loop::is_general && pass.has_plain_floats;
     repeat<Loop::known_rank>(pass.rank, [&](int axis) {
@@ -257,11 +278,11 @@ struct Windows {
   }
 
   GRIDLERP_HD Offset offset(const AdjointPass& pass, int axis, int tap) const {
-    const auto length = static_cast<Offset>(pass.lines[axis].length);
+    [[maybe_unused]] const auto length = static_cast<Offset>(pass.lines[axis].length);
     Offset sample = static_cast<Offset>(axes[axis].first) + tap;
     if constexpr (Loop::is_general) {
       sample = boundaries::wrap(sample, length);
-    } else {
+    } else if constexpr (!Loop::is_plain) {
       sample -= tap != 0 && sample >= length ? length : 0;
     }
     return sample * static_cast<Offset>(pass.lines[axis].stride);

@@ -6,7 +6,7 @@ template <class Loop>
 struct Item : Origin<Loop::rank> {
   Item(const AdjointPass& pass, Index number) : Origin<Loop::rank>(pass.item<Loop::rank>(number)) {
     if (pass.positions.kind == Positions::Kind::listed)
-      this->map = &own.emplace(pass.map_of(*pass.positions.form, number));
+      this->map = &own.emplace(pass.map_of(number));
   }
   Item(const Item&) = delete;
   Item& operator=(const Item&) = delete;

@@ -95,9 +95,7 @@ class GradientBatch : Batch<Loop, true> {
   HWY_INLINE bool contract_all() {
     int nans = 0;
     for (int at = 0; at < count; ++at) {
-      const auto row = [&](int /*offset*/, int number, float* to) {
-        repeat<Loop::taps>(0, [&](int tap) { to[tap] = sums_[at][number * Loop::taps + tap]; });
-      };
+      const auto row = [&](int /*offset*/, int number) { return &sums_[at][number * Loop::taps]; };
       const Slopes<Loop> own = contract(pass, Base::windows_of(at), row);
       repeat<Loop::rank>(0, [&](int axis) {
         slopes_[axis][at] = own[axis] + 0.0F;

@@ -44,11 +44,13 @@ namespace tuned = tuning::adjoints;
 }  // namespace
 
 void run_adjoint(const AdjointPass& pass, bool is_general) {
-  adjoint::visit_loop(pass, !is_general, [&]<class Loop>(Loop /*loop*/) {
+  const auto run = [&]<class Loop>(Loop /*loop*/) {
     // The portable code has just the general loop, which the others are held to.
     if constexpr (Loop::is_general || !is_portable)
       pass.task == adjoint::Task::splat ? own::splat_all<Loop>(pass) : own::read_all<Loop>(pass);
-  });
+  };
+  if (!is_general) return adjoint::visit_lean_loop<false>(pass, run);
+  pass.in_double ? run(adjoint::Loop<double>()) : run(adjoint::Loop<float>());
 }
 
 }  // namespace gridlerp::cpu::HWY_NAMESPACE

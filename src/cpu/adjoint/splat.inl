@@ -41,7 +41,8 @@ std::vector<std::atomic<int>> survey_all(const AdjointPass& pass) {
       const int own =
           survey<Work>(pass, item, channel, {first, std::min(first + stretch, pass.count())});
       auto& most = exponents[pass.item<1>(item).result + channel * pass.channel_step().result];
-      for (int seen = most; seen < own && !most.compare_exchange_weak(seen, own);) {}
+      for (int seen = most; seen < own && !most.compare_exchange_weak(seen, own);) {
+      }
     }
   });
   return exponents;
@@ -77,11 +78,11 @@ class Slab {
     for (Index channel = channels.begin; channel < channels.end; ++channel) {
       const Index number = pass_.item<1>(first_item).result + channel * step.result;
       const Index word = std::ssize(planes) * held.size();
-      planes.push_back({number,
-                        channel * step.values,
-                        {exponents[number], pass_.bits},
-                        {static_cast<Low*>(low_.data) + word, high_.get() + word, 1, held,
-                         &uses_high_}});
+      planes.push_back(
+          {number,
+           channel * step.values,
+           {exponents[number], pass_.bits},
+           {static_cast<Low*>(low_.data) + word, high_.get() + word, 1, &uses_high_, held}});
     }
   }
 
@@ -99,7 +100,8 @@ class Slab {
         if (pass_.result_type == dtype_of<Work>() && stride == size) {
           std::memcpy(to, sums, count * sizeof(Work));
         } else {
-          for (Index at = 0; at < count; ++at) store_real(pass_.result_type, sums[at], to + at * stride);
+          for (Index at = 0; at < count; ++at)
+            store_real(pass_.result_type, sums[at], to + at * stride);
         }
       }
     }
