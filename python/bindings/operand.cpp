@@ -51,6 +51,12 @@ void free_caches(Device device) {
   call(nb::module_::import_("gridlerp._libraries").attr("free_caches"), device.index());
 }
 
+/// In place of coordinates, bools are a mask that went astray.
+void refuse_stray_bools(const View& view, std::string_view name) {
+  if (view.dtype == DType::boolean && name != "data" && name != "values" && name != "the frame")
+    throw TypeError(concat(name, " has dtype bool, but must hold numbers"));
+}
+
 /// Appends a number, or even lists of them, if a double holds each. Their sizes go to `shape`.
 bool read_plain(nb::handle given, int depth, Shape& shape, std::vector<double>& values) {
   constexpr double longest_whole = 0x1p53;
@@ -82,6 +88,7 @@ Operand::Operand(nb::handle given, const char* name)
   if (shortcut_ != nullptr && shortcut_->describe(given, view)) {
     library = shortcut_->library;
     if (view.device.is_cuda()) stream = shortcut_->stream(view.device);
+    refuse_stray_bools(view, name);
     return;
   }
   shortcut_ = nullptr;
@@ -89,6 +96,7 @@ Operand::Operand(nb::handle given, const char* name)
   const nb::str label(name);
   array = call(library.attr("accept"), given, label);
   view = nb::cast<const View&>(call(library.attr("view"), array, label));
+  refuse_stray_bools(view, name);
   if (view.device.is_cuda())
     stream = nb::cast<StreamHandle>(call(library.attr("stream"), view.device.index()));
 }
@@ -169,7 +177,7 @@ void Operand::run(const Operation& operation, const View& out) const {
 
 View on_host(nb::handle given, const char* name) {
   if (View view; shortcut_for(given) != nullptr && shortcut_for(given)->describe(given, view) &&
-                 !view.device.is_cuda())
+                 !view.device.is_cuda() && view.dtype != DType::boolean)
     return view;
   Shape shape;
   const auto values = std::make_shared<std::vector<double>>();

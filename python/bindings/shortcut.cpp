@@ -83,23 +83,27 @@ bool describe_ndarray(nb::handle array, View& view) {
   return true;
 }
 
+void add_numpy_dtype(nb::handle dtype, std::string_view name) {
+  known().dtype_classes.emplace_back(Py_TYPE(dtype.ptr()), parse_dtype(name));
+  known().dtypes.insert(dtype.attr("type").ptr());
+}
+
 class NumPyShortcut final : public Shortcut {
  public:
   NumPyShortcut(nb::object empty, const Names& names)
       : empty_(std::move(empty)), dtypes_(dtypes_of(names)) {
-    for (const auto& [dtype, name] : names) {
-      known().dtype_classes.emplace_back(Py_TYPE(dtype.ptr()), parse_dtype(name));
-      known().dtypes.insert(dtype.attr("type").ptr());
-    }
+    for (const auto& [dtype, name] : names) add_numpy_dtype(dtype, name);
   }
 
   bool describe(nb::handle array, View& view) const override {
-    return describe_ndarray(array, view);
+    // The adapter looks at the bytes of bools.
+    return fields_of(array).descr->kind != 'b' && describe_ndarray(array, view);
   }
 
   nb::object make(View& view) const override {
-    if (!is_dense(view)) return {};
-    nb::object array = call(empty_, view.shape, dtypes_.at(static_cast<int>(view.dtype)));
+    const nb::object& dtype = dtypes_.at(static_cast<int>(view.dtype));
+    if (!is_dense(view) || !dtype.is_valid()) return {};
+    nb::object array = call(empty_, view.shape, dtype);
     view.data = fields_of(array).data;
     return array;
   }
@@ -134,6 +138,8 @@ struct Exchange {
 
 std::optional<DType> real_dtype_of(const Tensor& tensor) {
   const auto code_of = [](DType dtype) {
+    if (dtype == DType::boolean) return 6;
+    if (dtype == DType::bfloat16) return 4;
     return is_integer(dtype) ? static_cast<int>(dtype) % 2 : 2;  // Signed, unsigned, float.
   };
   for (int number = 0; number < static_cast<int>(DType::complex64); ++number) {
@@ -245,6 +251,7 @@ bool names_a_dtype(nb::handle value) {
 
 void bind_shortcuts(nb::module_& module) {
   module.def("add_numpy_shortcut", add_numpy);
+  module.def("add_numpy_dtype", add_numpy_dtype);
   module.def("add_torch_shortcut", add_torch);
   module.def("view_of", [](nb::handle array) {
     View view;

@@ -19,6 +19,8 @@ class Borrowed:
 
     def __init__(self, lent: _core.Lent, other_owner: object = None) -> None:
         self._owners = (lent, other_owner)
+        if lent.view.dtype == "bfloat16":
+            raise TypeError("a pipeline cannot lend its memory as bfloat16; use another dtype")
         interface = {
             "version": 3,
             "shape": lent.view.shape,
@@ -82,9 +84,14 @@ def on_host(array: Array, name: str) -> NDArray[Any]:
     operand = Operand(array, name)
     if operand.library is NUMPY:
         return np.asarray(operand.array)
-    copy = np.empty(operand.view.shape, operand.view.dtype)
-    _core.download(operand.view, NUMPY.view(copy, name), operand.stream, name)
-    return copy
+    shape, dtype = operand.view.shape, operand.view.dtype
+    # NumPy may have no bfloat16, but those are the top halves of floats.
+    copy = np.empty(shape, "uint16" if dtype == "bfloat16" else dtype)
+    to = _core.View(NUMPY.address(copy), dtype, shape, (), False, HOST, False)
+    _core.download(operand.view, to, operand.stream, name)
+    if dtype != "bfloat16":
+        return copy
+    return np.asarray(copy.astype(np.uint32) << np.uint32(16)).view(np.float32)
 
 
 def near(data: Operand, array: Array, name: str) -> Operand:

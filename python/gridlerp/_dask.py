@@ -169,7 +169,7 @@ def at_nearest_samples(coordinates: Array, picks: Sequence[bool]) -> Array:
     """
     check_plain(coordinates, "coordinates")
     coordinates = as_dask(coordinates)
-    if coordinates.dtype.kind != "f":
+    if coordinates.dtype.kind not in "fV":  # The second is that of bfloat16.
         return coordinates
     nearest = coordinates.map_blocks(_nearest_indices, meta=coordinates._meta)
     if all(picks) or len(picks) != len(coordinates):

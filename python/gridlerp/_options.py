@@ -166,7 +166,7 @@ def _number(value: Any, name: str) -> complex | None:
         return value
     held = _scalar(value, name)
     # To some, nodata=False would mean "none"; it must not mark every zero.
-    if not isinstance(held, numbers.Complex) or isinstance(held, bool):
+    if not isinstance(held, numbers.Complex) or (isinstance(held, bool) and "fill" not in name):
         raise TypeError(f"{name} is {value!r}, but must be a single number")
     return int(held) if isinstance(held, numbers.Integral) else complex(held)
 
@@ -181,7 +181,7 @@ def _real(value: Any, name: str) -> float:
 def _dtype_name(dtype: Any) -> str | None:
     if dtype is None:
         return None
-    if type(dtype).__module__ == "torch":
+    if type(dtype).__module__ == "torch" or (isinstance(dtype, str) and dtype == "bfloat16"):
         return str(dtype).removeprefix("torch.")
     try:
         described = np.dtype(dtype)

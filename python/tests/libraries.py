@@ -35,7 +35,11 @@ class Library:
         if self.package == "torch":
             if not hasattr(self.module, array.dtype.name):
                 pytest.skip(f"this PyTorch has no {array.dtype}")
-            return self.module.from_numpy(array).to("cuda" if self.on_gpu else "cpu")
+            if array.dtype.name == "bfloat16":
+                tensor = self.module.from_numpy(array.view("i2")).view(self.module.bfloat16)
+            else:
+                tensor = self.module.from_numpy(array)
+            return tensor.to("cuda" if self.on_gpu else "cpu")
         if self.package == "jax":
             device = self.module.devices("gpu" if self.on_gpu else "cpu")[0]
             return self.module.device_put(array, device)
@@ -46,6 +50,8 @@ class Library:
         like = self.give(np.zeros(1, np.float32))
         assert type(array) is type(like)
         assert getattr(array, "device", None) == getattr(like, "device", None)
+        if self.package == "torch" and array.dtype == self.module.bfloat16:
+            return array.view(self.module.int16).cpu().numpy().view("bfloat16")
         if self.package == "torch":
             return array.cpu().numpy()
         return array.get() if self.package == "cupy" else np.asarray(array)

@@ -72,8 +72,8 @@ def test_pytorch_tensors_that_would_mislead():
         gl.resample(torch.ones(3, requires_grad=True), [0.5], out=torch.empty(1))
     with pytest.raises(TypeError, match=r"coordinates requires a gradient.*detach"):
         gl.locate(torch.arange(3.0, requires_grad=True))
-    with pytest.raises(TypeError, match="bfloat16"):
-        gl.resample(torch.ones(3, dtype=torch.bfloat16), [0.5])
+    with pytest.raises(TypeError, match="float8"):
+        gl.resample(torch.ones(3).to(torch.float8_e5m2), [0.5])
     with pytest.raises(TypeError, match="must be a PyTorch array"):
         gl.resample(torch.ones(3), [0.5], out=np.empty(1, "f4"))
     assert gl.resample(torch.tensor([1j, 3j]).conj(), [0.5]).tolist() == [-2j]

@@ -66,8 +66,7 @@ lines::Placing placing_of(DType nodes, DType points, std::optional<double> perio
     };
     placing.bias = is_unsigned(nodes) && is_unsigned(points) ? std::uint64_t{1} << 63U : 0;
   } else if (!is_integer(nodes)) {
-    placing.rounding =
-        nodes == DType::float16 ? 0x1p-11 : (nodes == DType::float32 ? 0x1p-24 : 0x1p-53);
+    placing.rounding = std::ldexp(1.0, -significant_bits(nodes));
   }
   return placing;
 }

@@ -163,6 +163,13 @@ void check_output_dtype(DType input, DType output, const Options& options) {
     fail<TypeError>("data is ", name_of(input), " but the output is ", name_of(output), "; use a ",
                     is_complex(input) ? "complex" : "real", " dtype");
   }
+  if (output != DType::boolean) return;
+  if (input != output || !options.basis().picks) {
+    fail<TypeError>("only methods 'nearest' and 'label' give bool, and only from bool data; choose ",
+                    "another dtype, and compare the result with a threshold");
+  }
+  if (options.basis().picks && std::ranges::count(options.boundary, Boundary::extrapolate) != 0)
+    fail("boundary 'extrapolate' leads past 0 and 1; use 'clamp', or another dtype than bool");
 }
 
 void refuse_capture(Device device, Stream stream, std::string_view what) {

@@ -10,7 +10,7 @@
 
 namespace gridlerp {
 
-/// Calls `visitor(T{})` with the C++ type of a real `dtype`, or of a complex one's parts.
+/// Calls `visitor(T{})` with the C++ type of the `real_part` of `dtype`.
 #if defined(__CUDACC__)
 #pragma nv_exec_check_disable
 #endif
@@ -19,6 +19,7 @@ GRIDLERP_HD decltype(auto) visit_real(DType dtype, Visitor&& visitor) {
   // NOLINTBEGIN(bugprone-branch-clone): the branches differ in type
   switch (dtype) {
     case DType::int8: return visitor(std::int8_t{});
+    case DType::boolean:
     case DType::uint8: return visitor(std::uint8_t{});
     case DType::int16: return visitor(std::int16_t{});
     case DType::uint16: return visitor(std::uint16_t{});
@@ -27,6 +28,7 @@ GRIDLERP_HD decltype(auto) visit_real(DType dtype, Visitor&& visitor) {
     case DType::int64: return visitor(std::int64_t{});
     case DType::uint64: return visitor(std::uint64_t{});
     case DType::float16: return visitor(Float16{});
+    case DType::bfloat16: return visitor(BFloat16{});
     case DType::float32:
     case DType::complex64: return visitor(float{});
     case DType::float64:
@@ -51,6 +53,26 @@ GRIDLERP_HD void visit_served_by(DType dtype, Visitor&& visitor) {
     if constexpr (suffices_for<Work, decltype(element)>) visitor(element);
   });
 }
+
+/// The type whose kernel also serves `T`, where both half types have one between them.
+template <class T>
+using SharedAs = std::conditional_t<Half<T>, Float16, T>;
+
+/// In the kernel for `Shared`, calls `visitor` with the type that `dtype` really is.
+#if defined(__CUDACC__)
+#pragma nv_exec_check_disable
+#endif
+template <class Shared, class Visitor>
+GRIDLERP_HD decltype(auto) visit_shared(DType dtype, Visitor&& visitor) {
+  if constexpr (Half<Shared>) {
+    if (dtype == DType::bfloat16) return visitor(BFloat16{});
+  }
+  return visitor(Shared{});
+}
+
+/// A type that holds every `T` and can be compared.
+template <class T>
+using Comparable = std::conditional_t<Half<T>, float, T>;
 
 /// The unsigned integer of T's size.
 template <class T>
@@ -124,10 +146,34 @@ GRIDLERP_HD Float16 to_float16(Work value) {
   return half;
 }
 
+/// The same for bfloat16.
+template <class Work>
+GRIDLERP_HD BFloat16 to_bfloat16(Work value) {
+  BFloat16 half{};
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  if constexpr (std::is_same_v<Work, float>) {
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half.bits) : "f"(value));
+  } else {
+    asm("cvt.rn.bf16.f64 %0, %1;" : "=h"(half.bits) : "d"(value));
+  }
+#else
+  const auto single = static_cast<float>(value);
+  auto bits = same_bits<std::uint32_t>(single);
+  if constexpr (std::is_same_v<Work, double>) {
+    // Of the two floats around a value, the odd one is never a tie, and so rounds as the value does.
+    if (single < value || single > value)
+      bits = (bits - (::fabs(static_cast<double>(single)) > ::fabs(value) ? 1 : 0)) | 1U;
+  }
+  bits = value == value ? bits + 0x7FFFU + (bits >> 16U & 1U) : bits | 0x400000U;
+  half.bits = static_cast<std::uint16_t>(bits >> 16U);
+#endif
+  return half;
+}
+
 /// An element as the floating-point type that sums are made in.
 template <class Work, class T>
 GRIDLERP_HD Work widen(T element) {
-  if constexpr (std::is_same_v<T, Float16>) {
+  if constexpr (Half<T>) {
     return static_cast<float>(element);
   } else {
     return static_cast<Work>(element);
@@ -172,6 +218,8 @@ template <class Out, class Work>
 GRIDLERP_HD Out narrow(Work sum, const Fill& fill) {
   if constexpr (std::is_same_v<Out, Float16>) {
     return to_float16(sum);
+  } else if constexpr (std::is_same_v<Out, BFloat16>) {
+    return to_bfloat16(sum);
   } else if constexpr (std::is_floating_point_v<Out>) {
     return static_cast<Out>(sum);
   } else {

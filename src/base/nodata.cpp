@@ -30,6 +30,7 @@ std::optional<Fill> part_as(long double value) {
 }
 
 std::optional<ComplexFill> held_as(Scalar value, DType dtype) {
+  if (dtype == DType::boolean && value.real() > 1) return std::nullopt;
   return visit_real(real_part(dtype), [&](auto element) -> std::optional<ComplexFill> {
     const auto real = part_as<decltype(element)>(value.real());
     const auto imaginary = part_as<decltype(element)>(value.imag());

@@ -52,7 +52,7 @@ struct Marks {
     }
 
    private:
-    using Value = std::conditional_t<std::is_same_v<T, Float16>, float, T>;
+    using Value = Comparable<T>;
 
     GRIDLERP_HD static bool is_nan(T stored) {
       return static_cast<Value>(stored) != static_cast<Value>(stored);

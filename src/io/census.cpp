@@ -13,7 +13,7 @@ namespace {
 
 template <class T>
 std::string describe_as(const Stored& stored) {
-  using Value = std::conditional_t<std::is_same_v<T, Float16>, float, T>;
+  using Value = Comparable<T>;
   const ConstView& array = stored.view;
   const Options options{.nodata = stored.meaning.nodata};
   const Nodata nodata(options, array.dtype,

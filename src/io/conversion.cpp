@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arguments.hpp"
 #include "base/precision.hpp"
 #include "gridlerp/types/message.hpp"
 
@@ -99,7 +100,9 @@ class Planner {
   }
 
   void choose_dtype() {
-    const DType own = input_.view.dtype;
+    // A picture holds bools as a bitmap.
+    const bool is_bitmap = input_.view.dtype == DType::boolean && is_picture();
+    const DType own = is_bitmap ? DType::uint8 : input_.view.dtype;
     const bool is_usual = own == DType::uint8 || own == DType::uint16;
     // Viewers refuse colours in floating point, and a PNG has nothing else.
     const bool is_colour = is_usual ? shown_as_image(meaning(), plan_.output.shape).is_colour()
@@ -109,6 +112,10 @@ class Planner {
         (format_ == Format::png ? is_usual : format_ == Format::tiff && is_colour);
     plan_.output.dtype = given_.options.dtype.value_or(
         keeps_type ? own : effect_.altered_dtype.value_or(result_dtype(own, given_.options)));
+    if (dtype() == DType::boolean) check_output_dtype(input_.view.dtype, dtype(), given_.options);
+    if (!is_bitmap) return;
+    plan_.output.dtype = real_part(dtype());
+    meaning().is_bilevel = !is_colour;
   }
 
   /// Where the output has no place for a scale and an offset, floats take them in.

@@ -6,6 +6,7 @@
 #include "base/arguments.hpp"
 #include "base/nodata.hpp"
 #include "gridlerp/types/message.hpp"
+#include "io/blocks.hpp"
 #include "io/sidecars.hpp"
 
 namespace gridlerp::io {
@@ -40,6 +41,20 @@ Stored read_text_or_grid(const Source& file, const TableName& name, Format forma
   refuse_if_ambiguous(file->path(), table);
   table.format = format == Format::asc ? Format::txt : format;
   return table;
+}
+
+/// Any byte but 0 is true in a file of bools, and those that come from Pillow have 255.
+Stored with_plain_bools(const Stored& stored) {
+  if (stored.view.dtype != DType::boolean) return stored;
+  Stored plain = stored;
+  plain.view = {static_cast<const void*>(nullptr), DType::boolean, stored.view.shape};
+  plain.decode = [stored](const Box& box, const View& to) {
+    Array bools = copy_to({}, Block(stored, box).view());
+    for (std::uint8_t& byte : std::span(static_cast<std::uint8_t*>(bools.data()), bools.bytes()))
+      byte = byte != 0 ? 1 : 0;
+    copy(bools, to);
+  };
+  return plain;
 }
 
 std::string describe(const Outline& array) {
@@ -98,8 +113,8 @@ std::vector<Stored> read_arrays(const Path& name, const Reading& how) {
             "columns can be chosen only in a text table");
   std::vector<Stored> arrays;
   switch (format) {
-    case Format::npy: return {read_npy(file)};
-    case Format::raw: return {read_raw(file, how.raw)};
+    case Format::npy: return {with_plain_bools(read_npy(file))};
+    case Format::raw: return {with_plain_bools(read_raw(file, how.raw))};
     case Format::tiff: arrays = read_tiff(file, how.page); break;
     case Format::png: arrays = {read_png(file)}; break;
     default: arrays = {read_text_or_grid(file, table, format)};
@@ -136,6 +151,10 @@ std::unique_ptr<Writer> start_arrays(OutputFile& file, Format format,
                       concat("a text table cannot hold ", describe(array), "; write a .npy file"));
     }
     check_fits_on_host(array.dtype, array.shape);  // Whatever reads it back will hold it all.
+  }
+  if (array.dtype == DType::bfloat16 && format != Format::raw && !is_text(format)) {
+    throw FileError(file.path(), concat("format ", name_of(format), " cannot hold bfloat16; write a ",
+                                        ".raw file, or add --dtype float32"));
   }
   file.check_room(bytes_of(format, arrays), describe(array));
   switch (format) {

@@ -63,11 +63,12 @@ class Header {
 
   DType dtype_named(std::string_view code) const {
     for (int index = 0; index <= static_cast<int>(DType::complex128); ++index) {
-      if (code == code_of(static_cast<DType>(index))) return static_cast<DType>(index);
+      const auto dtype = static_cast<DType>(index);
+      if (dtype != DType::bfloat16 && code == code_of(dtype)) return dtype;
     }
     throw FileError(path_,
                     concat("holds elements of type '", code,
-                           "'; save it as integers, floats of up to 64 bits, or complex numbers"));
+                           "'; save it as bools, integers, floats of up to 64 bits, or complex numbers"));
   }
 
   Shape shape() const {

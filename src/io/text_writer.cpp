@@ -14,13 +14,16 @@ namespace {
 constexpr Index slice_numbers = 1 << 14;
 constexpr Index slices_a_write = 64;
 
-/// The float with the fewest digits that rounds to `half`.
-float shortest(Float16 half) {
+/// The number with the fewest digits that rounds to `half`.
+template <class T>
+double shortest(T half) {
+  const auto with_digits = [&](int digits) {
+    return std::stod(fmt::format("{:.{}g}", static_cast<float>(half), digits));
+  };
   for (int digits = 1; digits < 5; ++digits) {
-    const float candidate = std::stof(fmt::format("{:.{}g}", static_cast<float>(half), digits));
-    if (to_float16(candidate).bits == half.bits) return candidate;
+    if (narrow<T>(with_digits(digits), {}).bits == half.bits) return with_digits(digits);
   }
-  return std::stof(fmt::format("{:.5g}", static_cast<float>(half)));
+  return with_digits(5);
 }
 
 template <class T>
@@ -33,7 +36,7 @@ void append_number(fmt::memory_buffer& text, T element, std::optional<double> na
     // The spellings that MATLAB, Octave, NumPy and R all read.
     const std::string_view infinity = value > 0 ? "Inf" : "-Inf";
     fmt::format_to(out, "{}", std::isnan(value) ? "NaN" : infinity);
-  } else if constexpr (std::is_same_v<T, Float16>) {
+  } else if constexpr (Half<T>) {
     fmt::format_to(out, "{}", shortest(element));
   } else {
     fmt::format_to(out, FMT_COMPILE("{}"), +element);

@@ -137,6 +137,8 @@ void LinePlan::check_types(DType in, DType out) const {
     fail<TypeError>("multiply is complex, but the output is ", name_of(out),
                     "; use complex64 or complex128");
   }
+  if (out == DType::boolean && changes_values())
+    fail<TypeError>("subtract, multiply and raw formats give numbers; choose another dtype than bool");
   check_output_dtype(stages.multiply.parts == 2 ? out : in, out, options);
   resolve_fill(options, stages.multiply.parts == 2 ? real_part(out) : out);
 }

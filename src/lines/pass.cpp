@@ -147,7 +147,7 @@ void LinePass::settle_results(const Options& options, DType in_type, DType out_t
   const ComplexFill fills = resolve_fill(options, out_type);
   fill = part == 0 ? fills.real : fills.imaginary;
   moves_bits = rule.basis.picks && must_move_bits(samples.dtype, results.dtype);
-  if (moves_bits && samples.dtype == DType::float16) lossy_pick = HUGE_VAL;
+  if (moves_bits && is_half(samples.dtype)) lossy_pick = HUGE_VAL;
   if (moves_bits && is_integer(samples.dtype)) lossy_pick = boundaries::far_away;
   is_exotic = rule.length >= lines::Rule::longest_quick;
   if (!options.nodata) return;

@@ -26,8 +26,8 @@ void add_node(UnevenNodes& nodes, const LatticeAxis& axis, double offset) {
 
 /// Half a step of `dtype` at `value`. An axis's slack covers that of a double.
 double rounding_of(double value, DType dtype) {
-  if (value == 0 || (dtype != DType::float32 && dtype != DType::float16)) return 0;
-  return std::ldexp(1.0, std::ilogb(value) - (dtype == DType::float32 ? 24 : 11));
+  if (value == 0 || is_integer(dtype) || dtype == DType::float64) return 0;
+  return std::ldexp(1.0, std::ilogb(value) - significant_bits(dtype));
 }
 
 /// `last` is the number of the last sample's node.

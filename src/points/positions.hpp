@@ -45,7 +45,7 @@ struct CoordinateRow {
     Coordinate coordinate;
     visit_real(dtype, [&]<class T>(T /*type*/) {
       const T stored = load<T>(at(place) + offset, byte_swapped);
-      if constexpr (std::is_same_v<T, Float16>) {
+      if constexpr (Half<T>) {
         coordinate = {widen<double>(stored)};
       } else {
         coordinate = Coordinate::of(stored);

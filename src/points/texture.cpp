@@ -92,7 +92,7 @@ void resize_by_texture(const ConstView& in, const View& out, const Options& opti
 }
 
 void check_texture(const Options& options, DType dtype, int rank) {
-  if (size_of(dtype) > 2 && dtype != DType::float32) {
+  if ((size_of(dtype) > 2 && dtype != DType::float32) || dtype == DType::bfloat16) {
     fail<TypeError>("method 'texture' cannot filter ", name_of(dtype),
                     "; use 8- or 16-bit integers, float16 or float32, or method 'linear'");
   }

@@ -61,7 +61,7 @@ TEST_P(Coasts, PlanesAndLinesOfManyTilesGiveThePortableBits) {
     Random random(seed);
     const Shape sizes{pick(random, 1, 2), pick(random, 4, 90), pick(random, 30, 170),
                       pick(random, {1, 1, 3})};
-    const DType dtype = pick(random, {float32, float32, float16, uint8, int16});
+    const DType dtype = pick(random, {float32, float32, float16, bfloat16, uint8, int16});
     Array data = islands(random, dtype, sizes);
     if (seed % 4 == 0 && !is_integer(dtype)) {
       Reals values = values_of(data);

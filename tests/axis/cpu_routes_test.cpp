@@ -43,7 +43,7 @@ class CpuRoutes : public OnEachBackend {
 
   static DType any_small_type(Random& random) {
     using enum DType;
-    return pick(random, {uint8, int8, uint16, int16, float16, float32, float32, float64});
+    return pick(random, {uint8, int8, uint16, int16, float16, bfloat16, float32, float32, float64});
   }
 
   std::set<std::string> taken;

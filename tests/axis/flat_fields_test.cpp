@@ -85,7 +85,7 @@ TEST_P(FlatFields, TwoTapsReturnAnyFieldOfUpToSixteenBits) {
   EXPECT_THAT(values_of(resize(flat(uint8, {37, 41}, 255), {100, 130})), Each(255));
   for (int seed = 0; seed < seeds(100) && !HasFailure(); ++seed) {
     Random random(seed);
-    const DType dtype = pick(random, {int8, uint8, int16, uint16, float16});
+    const DType dtype = pick(random, {int8, uint8, int16, uint16, float16, bfloat16});
     const Real level = values_of(noise(random, dtype, {1}))[0];
     const Array data = flat(dtype, {pick(random, 2, 40), pick(random, 2, 40), 3}, level);
     const Options options{.boundary = any_without_fill(random)};

@@ -139,20 +139,27 @@ TEST_P(ResampleValues, IntegerOutputRoundsHalfToEvenAndSaturates) {
               ElementsAre(-2, -2, 0, 2, 2));
 }
 
-TEST_P(ResampleValues, EveryFloat16IsReadAndRoundedExactly) {
-  std::vector<std::uint16_t> bits(0x7C00);
-  std::iota(bits.begin(), bits.end(), 0);
-  const Reals halves = values_of(ConstView(bits.data(), float16, {std::ssize(bits)}));
-  std::vector<double> positions;
-  Reals rounded;
-  for (std::size_t index = 0; index + 1 < halves.size(); ++index) {
-    for (const double step : {0.0, 0.25, 0.5, 0.75}) {
-      positions.push_back(static_cast<double>(index) + step);
-      rounded.push_back(halves[index + (step > 0.5 || (step == 0.5 && index % 2 == 1) ? 1 : 0)]);
-    }
+TEST_P(ResampleValues, EveryHalfIsReadAndRoundedExactly) {
+  for (const DType dtype : {float16, bfloat16}) {
+    std::vector<std::uint16_t> bits(dtype == float16 ? 0x7C00 : 0x7F80);
+    std::iota(bits.begin(), bits.end(), 0);
+    const Reals halves = values_of(ConstView(bits.data(), dtype, {std::ssize(bits)}));
+    std::vector<double> positions;
+    Reals rounded;
+    const auto add = [&](std::initializer_list<double> steps) {
+      for (std::size_t index = 0; index + 1 < halves.size(); ++index) {
+        for (const double step : steps) {
+          positions.push_back(static_cast<double>(index) + step);
+          rounded.push_back(halves[index + (step > 0.5 || (step == 0.5 && index % 2 == 1) ? 1 : 0)]);
+        }
+      }
+    };
+    add({0.0, 0.25, 0.5, 0.75});
+    EXPECT_EQ(at(dtype, halves, positions, {.dtype = dtype}), rounded);
+    // Rounded to a float first, these would be ties.
+    add({0.5 - 0x1p-30, 0.5 + 0x1p-30});
+    EXPECT_EQ(at(float64, halves, positions, {.dtype = dtype}), rounded);
   }
-  EXPECT_EQ(at(float16, halves, positions, {.dtype = float16}), rounded);
-  EXPECT_EQ(at(float64, halves, positions, {.dtype = float16}), rounded);
 }
 
 TEST_P(ResampleValues, ComplexDataTakesAComplexFill) {

@@ -41,19 +41,36 @@ TEST_P(ResizeShapes, ManySmallPlanes) {
 }
 
 TEST_P(ResizeShapes, SmallTypesWithRowsOfWholeWords) {
-  for (int seed = 0; seed < seeds(80) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < seeds(100) && !HasFailure(); ++seed) {
     Random random(seed);
-    const DType dtype = std::array{uint8, uint16, int16, float16}.at(seed % 4);
+    const DType dtype = std::array{uint8, uint16, int16, float16, bfloat16}.at(seed % 5);
     const Array data = noise(
         random, dtype,
         {pick(random, 1, 3), pick(random, 20, 70), pick(random, 90, 200), pick(random, {1, 3})},
         seed % 3 == 0);
     Options options = random_options(random, dtype, 2);
-    options.method = std::array{linear, cubic, lanczos}.at(seed / 4 % 3);
+    options.method = std::array{linear, cubic, lanczos}.at(seed / 5 % 3);
     options.radius = 3;
     options.dtype = dtype;
     expect_portable_bits(random, data, {pick(random, 40, 130), 4 * pick(random, 20, 90)}, options,
                          {.axes = {1, 2}, .antialias = false});
+  }
+}
+
+TEST_P(ResizeShapes, EnlargedPlanesOfHalvesWithEachWidthOfWindow) {
+  Random random(1);
+  for (const DType dtype : {float16, bfloat16}) {
+    const Array data = noise(random, dtype, {2, 50, 120}, true);
+    for (const int taps : {2, 4, 6, 8, 12}) {
+      Options options{.method = taps == 2 ? linear : lanczos, .radius = std::max(taps / 2, 2)};
+      for (const DType out : {dtype, float32}) {
+        options.dtype = out;
+        expect_portable_bits(random, data, {90, 256}, options, {.axes = {1, 2}});
+        run_on(GetParam(), data, Array(out, {2, 90, 256}), [&](const ConstView& in, const View& to) {
+          resize(in, {90, 256}, to, options, {.axes = {1, 2}});
+        });
+      }
+    }
   }
 }
 
@@ -74,7 +91,7 @@ TEST_P(ResizeShapes, WideWindowsAcrossLines) {
     Random random(seed);
     const Index length = pick(random, 3, 150);
     const Array data =
-        noise(random, pick(random, {uint8, int8, uint16, int16, float16, float32, float32}),
+        noise(random, pick(random, {uint8, int8, uint16, int16, float16, bfloat16, float32, float32}),
               {pick(random, 1, 9), length, pick(random, 16, 200)}, seed % 3 == 0);
     Options options = random_options(random, data.dtype());
     options.method = pick(random, {linear, cubic, lanczos, spline, spline});
@@ -85,7 +102,7 @@ TEST_P(ResizeShapes, WideWindowsAcrossLines) {
 
 TEST_P(ResizeShapes, EnlargementsAcrossLinesWithUpToSixteenTaps) {
   Random random(1);
-  for (const DType dtype : {uint8, uint16, int16, float16, float32}) {
+  for (const DType dtype : {uint8, uint16, int16, float16, bfloat16, float32}) {
     const Array data = noise(random, dtype, {pick(random, 20, 60), pick(random, 100, 300)}, true);
     expect_portable_bits(random, data, {pick(random, 61, 130)},
                          {.method = lanczos, .radius = static_cast<int>(pick(random, 5, 8))}, {});

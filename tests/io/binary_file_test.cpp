@@ -1,4 +1,5 @@
 // .npy and raw files, and output that appears whole or not at all.
+#include "io/blocks.hpp"
 #include "tests/support/command.hpp"
 
 namespace gridlerp::test {
@@ -17,9 +18,11 @@ std::string npy(const std::string& header, const std::string& data, char version
 TEST_F(BinaryFile, EveryTypeRoundTrips) {
   Random random(1);
   for (int type = 0; type <= static_cast<int>(DType::complex128); ++type) {
+    if (static_cast<DType>(type) == DType::bfloat16) continue;  // NumPy has none.
     for (const Shape& shape : {Shape{}, Shape{5}, Shape{2, 0}, Shape{2, 3, 4}}) {
       const Array array = noise(random, static_cast<DType>(type), shape, true);
-      EXPECT_TRUE(same_bits(io::read_array(save("a.NPY", array)).view, array));
+      const io::Stored stored = io::read_array(save("a.NPY", array));
+      EXPECT_TRUE(same_bits(io::Block(stored, io::whole_box(shape)).view(), array));
     }
   }
 }

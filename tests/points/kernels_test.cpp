@@ -40,7 +40,7 @@ TEST_P(Readers, EveryRankGivesThePortableValuesAndSlopes) {
     Shape shape;
     for (int axis = 0; axis < rank; ++axis) shape.push_back(pick(random, 4, rank > 3 ? 5 : 13));
     const DType in = seed / 6 % 2 == 0
-                         ? pick(random, {float32, float32, uint8, int8, int16, float16})
+                         ? pick(random, {float32, float32, uint8, int8, int16, float16, bfloat16})
                          : pick(random, {float64, float64, int32, uint32});
     Options options = random_options(random, in, rank);
     options.dtype.reset();
@@ -84,7 +84,7 @@ TEST_P(Readers, AnyChannelsAndBatchGiveThePortableBits) {
     }
     shape.push_back(pick(random, {3, 4, 5, 8, 12, 17, 28, 36, rank == 3 ? 16 : 132}));
     const DType in =
-        pick(random, {float32, float32, float32, float16, uint8, int8, uint16, float64});
+        pick(random, {float32, float32, float32, float16, bfloat16, uint8, int8, uint16, float64});
     Options options = random_options(random, in, rank);
     options.dtype = pick(random, {in, in, float32});
     if (options.method == Method::lanczos && rank > 1) options.method = Method::linear;
@@ -174,7 +174,7 @@ TEST_P(Readers, RimsAndCoastsInAnyLayoutGiveThePortableBits) {
     for (int axis = 0; axis < rank; ++axis) sizes.push_back(pick(random, 8, 40 / rank));
     Shape shape = sizes;
     if (pick(random, 0, 2) == 0) shape.push_back(pick(random, {2, 3, 4, 7, 19}));
-    const DType in = pick(random, {float32, float32, float64, uint8, int16, float16, int32});
+    const DType in = pick(random, {float32, float32, float64, uint8, int16, float16, bfloat16, int32});
     Options options = random_options(random, in, rank);
     options.dtype = pick(random, {in, in, float32});
     if (options.method == Method::lanczos) options.radius = rank == 3 ? 2 : pick(random, {3, 4});

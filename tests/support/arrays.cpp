@@ -17,6 +17,13 @@ Real value_of(Float16 half) {
   if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
   return half.bits >> 15 != 0 ? -magnitude : magnitude;
 }
+Real value_of(BFloat16 half) {
+  const int exponent = half.bits >> 7 & 255;
+  const int fraction = half.bits & 127;
+  Real magnitude = std::ldexp(Real(exponent == 0 ? 2 * fraction : 128 + fraction), exponent - 134);
+  if (exponent == 255) magnitude = fraction == 0 ? INFINITY : NAN;
+  return half.bits >> 15 != 0 ? -magnitude : magnitude;
+}
 Real value_of(auto number) {
   return static_cast<Real>(number);
 }
@@ -25,12 +32,15 @@ template <class T>
 std::pair<Real, Real> range_of() {
   if constexpr (std::is_same_v<T, Float16>) {
     return {-65504, 65504};
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return {-0x1.FEp127, 0x1.FEp127};
   } else {
     return {std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max()};
   }
 }
 
 std::pair<Real, Real> range_of(DType dtype) {
+  if (dtype == DType::boolean) return {0, 1};
   return visit_real(real_part(dtype), [](auto element) { return range_of<decltype(element)>(); });
 }
 
@@ -42,8 +52,8 @@ Array make(DType dtype, const Shape& shape, const Reals& values) {
     using T = decltype(element);
     ASSERT_EQ(values.size() * sizeof(T), array.bytes());
     std::ranges::transform(values, static_cast<T*>(array.data()), [](Real value) {
-      if constexpr (std::is_same_v<T, Float16>) {
-        return to_float16(static_cast<double>(value));
+      if constexpr (Half<T>) {
+        return narrow<T>(static_cast<double>(value), {});
       } else {
         return static_cast<T>(value);
       }
@@ -74,6 +84,7 @@ Array noise(Random& random, DType dtype, const Shape& shape, bool holes) {
   Reals values(shape.elements() * (is_complex(dtype) ? 2 : 1));
   for (Real& value : values) {
     value = lowest + (highest - lowest) * std::ldexp(Real(random()), -64);
+    if (dtype == DType::boolean) value = std::round(value);
     if (holes && !is_integer(dtype) && random() % 40 == 0) {
       value = pick<Real>(random, {NAN, INFINITY, -INFINITY, 0.0, -0.0, -1e-45});
     }
@@ -139,6 +150,8 @@ testing::AssertionResult within_bound(Real got, reference::Value exact, DType dt
     slack += 0.5L;
   } else if (dtype == DType::float16) {
     slack += std::fabs(expected) / 2048 + 3e-8L;
+  } else if (dtype == DType::bfloat16) {
+    slack += std::fabs(expected) / 256 + 5e-41L;
   }
   const bool overflows = std::isinf(got) && (got > 0 ? expected : -expected) + slack >= highest;
   // Folded weights may give an infinite sample either sign, or none.

@@ -8,7 +8,8 @@
 namespace gridlerp::test {
 
 DType random_dtype(Random& random) {
-  const auto any = static_cast<DType>(pick(random, 0, static_cast<int>(DType::complex128)));
+  auto any = static_cast<DType>(pick(random, 0, static_cast<int>(DType::complex128)));
+  if (any == DType::boolean) any = DType::uint8;  // It holds no fill or mark of these tests.
   return pick(random, {any, any, any, DType::uint16, DType::float32});
 }
 

@@ -1,4 +1,4 @@
-// Half precision, without CUDA's header.
+// The floating-point types of 16 bits, without CUDA's headers.
 #pragma once
 
 #include "gridlerp/math/portable.hpp"
@@ -21,6 +21,22 @@ struct Float16 {
     std::memcpy(&value, &widened, sizeof value);
     if (rest < 0x0400U) value = static_cast<float>(rest) / (1U << 24U);
     return rest == bits ? value : -value;
+#endif
+  }
+};
+
+/// The top half of a float, laid out as CUDA's `__nv_bfloat16`.
+struct BFloat16 {
+  unsigned short bits;
+
+  GRIDLERP_HD explicit operator float() const {
+    const unsigned widened = static_cast<unsigned>(bits) << 16U;
+#if defined(__CUDA_ARCH__)
+    return __uint_as_float(widened);
+#else
+    float value = 0;
+    std::memcpy(&value, &widened, sizeof value);
+    return value;
 #endif
   }
 };

@@ -7,7 +7,9 @@ from gridlerp import _core
 from gridlerp._libraries.wrappers import refuse_mask_or_unit
 
 HOST = -1
-SUPPORTED_TYPES = "an integer type, float16, float32, float64, complex64 or complex128"
+SUPPORTED_TYPES = (
+    "bool, an integer type, float16, bfloat16, float32, float64, complex64 or complex128"
+)
 
 
 class Traced(TypeError):

@@ -4,7 +4,7 @@ import cupy
 
 from gridlerp import _core
 from gridlerp._libraries.base import Library, check_rank
-from gridlerp._libraries.numpy import byte_strides, dtype_name
+from gridlerp._libraries.numpy import byte_strides, dtype_name, numpy_dtype
 
 
 class CuPy(Library):
@@ -33,9 +33,9 @@ class CuPy(Library):
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
         if like.data.device_id == cupy.cuda.runtime.getDevice():  # Switching is slow even so.
-            return cupy.ndarray(shape, dtype)
+            return cupy.ndarray(shape, numpy_dtype(dtype))
         with like.device:
-            return cupy.ndarray(shape, dtype)
+            return cupy.ndarray(shape, numpy_dtype(dtype))
 
     def empty_strided(
         self, like: Any, shape: tuple[int, ...], dtype: str, strides: tuple[int, ...]

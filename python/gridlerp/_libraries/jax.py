@@ -80,7 +80,8 @@ class Jax(Library):
 
     def stack(self, rows: Any) -> Any:
         # JAX would round integers to the type of the floats beside them.
-        is_mixed = {"f"} < {row.dtype.kind for row in rows} <= {"f", "i", "u"}
+        kinds = {"f" if row.dtype.name == "bfloat16" else row.dtype.kind for row in rows}
+        is_mixed = {"f"} < kinds <= {"f", "i", "u"}
         with enable_x64(True):
             rows = jax.numpy.broadcast_arrays(*rows)
             return jax.numpy.stack(rows, dtype="float64" if is_mixed else None)

@@ -16,7 +16,7 @@ from gridlerp._libraries.torch_tracing import (
 
 _TYPES = {
     name: getattr(torch, name)
-    for name in (np.dtype(code).name for code in "bBhHiIqQefdFD")
+    for name in (*(np.dtype(code).name for code in "bBhHiIqQefdFD?"), "bfloat16")
     if hasattr(torch, name)
 }
 _NAMES = {dtype: name for name, dtype in _TYPES.items()}
@@ -117,4 +117,6 @@ class PyTorch(Library):
 
     def from_host(self, like: Any, array: Any) -> Any:
         native = np.array(array, array.dtype.newbyteorder("="), order="C")
+        if native.dtype.name == "bfloat16":
+            return torch.from_numpy(native.view(np.int16)).view(torch.bfloat16).to(like.device)
         return torch.from_numpy(native).to(like.device)

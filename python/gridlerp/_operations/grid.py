@@ -44,7 +44,9 @@ _C_TYPES = {
     "uint32": "unsigned",
     "int64": "long",
     "uint64": "unsigned long",
+    "bool": "bool",
     "float16": "gridlerp::Float16",
+    "bfloat16": "gridlerp::BFloat16",
     "float32": "float",
     "float64": "double",
 }
@@ -223,7 +225,8 @@ class Grid(Plan):
         strides = _core.strides_like(self._outline, shape) or [0] * len(shape)
         # Of the orders in memory, a pickled array keeps only C's and Fortran's.
         order = np.argsort(np.negative(strides), kind="stable")
-        stored, back = np.empty([shape[axis] for axis in order], dtype), np.argsort(order).tolist()
+        stored = NUMPY.empty(None, tuple(shape[axis] for axis in order), dtype)
+        back = np.argsort(order).tolist()
         self._grid.copy_data(NUMPY.view(stored.transpose(back), "data"))
         placed = {"extent": self._extent or None, "nodes": self._nodes or None}
         placed = self._keywords | placed | (self._calendar.given if self._calendar else {})

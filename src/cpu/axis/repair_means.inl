@@ -254,8 +254,8 @@ class QueuedMeans final : public Means {
                                  hn::Gt(bounds[0], hn::Set(tag, colliding.highest)));
     auto agree = is_integer(view_.out_type) ? hn::Round(bounds[0]) == hn::Round(bounds[1])
                                             : RoughMeans::agree_in_float(bounds);
-    if (view_.out_type == DType::float16) {
-      // A float that is halfway between two of these ends in 12 zeros.
+    if (is_half(view_.out_type)) {
+      // A float that is halfway between two of these ends in 12 zeros or more.
       const hn::RebindToSigned<Tag<double>> bits;
       const auto rounded =
           hn::PromoteTo(tag, hn::DemoteTo(hn::Rebind<float, Tag<double>>(), bounds[0]));

@@ -4,7 +4,7 @@
 template <class T>
 class MarkFinder {
  public:
-  using Value = std::conditional_t<std::is_same_v<T, Float16>, float, T>;
+  using Value = Comparable<T>;
   static constexpr int step = lanes<Value>;
 
   HWY_INLINE explicit MarkFinder(const Marks& marks)
@@ -24,7 +24,7 @@ class MarkFinder {
   HWY_INLINE bool find(const char* from, Index count, char* bits, Keep keep) const {
     const auto bits_at = [&](Index at) HWY_ATTR {
       Vec<Value> values = hn::Zero(tag);
-      if constexpr (!std::is_same_v<T, Float16>) {
+      if constexpr (!Half<T>) {
         values = hn::LoadU(tag, reinterpret_cast<const T*>(from) + at);
       } else if constexpr (!is_portable) {
         values = load_vector<float, T>(from + at * sizeof(T));

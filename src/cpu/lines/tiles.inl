@@ -131,7 +131,7 @@ class StagedRows {
   template <class In>
   static void plain_run(const StagedRows& self, const char* from, Index stride, Index count,
                         T* to) {
-    if constexpr (std::is_same_v<In, Float16> && std::is_same_v<T, float>) {
+    if constexpr (Half<In> && std::is_same_v<T, float>) {
       widen_run<T, In>(from, stride, self.source_.byte_swapped, count, to);
     } else {
       self.convert_run<In>(from, stride, count, to, [bias = self.bias_](In in) HWY_ATTR {

@@ -38,6 +38,11 @@ HWY_INLINE Vec<Work> load_vector(const char* from) {
     const hn::Rebind<std::uint16_t, Tag<Work>> bits;
     const auto loaded = hn::LoadU(bits, reinterpret_cast<const std::uint16_t*>(from));
     return hn::PromoteTo(Tag<Work>(), hn::BitCast(halves, loaded));
+  } else if constexpr (std::is_same_v<In, BFloat16>) {
+    const hn::Rebind<std::uint16_t, Tag<Work>> bits;
+    const auto loaded = hn::LoadU(bits, reinterpret_cast<const std::uint16_t*>(from));
+    return hn::BitCast(Tag<Work>(),
+                       hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<Tag<Work>>(), loaded)));
   } else {
     return widen_vector<Work>(
         hn::LoadU(hn::Rebind<In, Tag<Work>>(), reinterpret_cast<const In*>(from)));
@@ -110,6 +115,16 @@ HWY_INLINE void store_narrowed(Vec<Work> sums, const Fill& fill, char* to) {
     const hn::Rebind<std::uint16_t, Tag<Work>> bits;
     const auto halves = hn::DemoteTo(hn::Rebind<hwy::float16_t, Tag<Work>>(), sums);
     hn::StoreU(hn::BitCast(bits, halves), bits, reinterpret_cast<std::uint16_t*>(to));
+  } else if constexpr (std::is_same_v<Out, BFloat16>) {
+    const hn::RebindToUnsigned<Tag<Work>> words;
+    const hn::Rebind<std::uint16_t, Tag<Work>> bits;
+    const auto given = hn::BitCast(words, sums);
+    const auto odd = hn::And(hn::ShiftRight<16>(given), hn::Set(words, 1));
+    const auto rounded = hn::IfThenElse(hn::RebindMask(words, hn::IsNaN(sums)),
+                                        hn::Or(given, hn::Set(words, 0x400000)),
+                                        hn::Add(hn::Add(given, hn::Set(words, 0x7FFF)), odd));
+    hn::StoreU(hn::TruncateTo(bits, hn::ShiftRight<16>(rounded)), bits,
+               reinterpret_cast<std::uint16_t*>(to));
   } else {
     if constexpr (MayBeNan)
       sums = hn::IfThenElse(hn::IsNaN(sums), hn::Set(tag, static_cast<Work>(fill.value)), sums);

@@ -57,6 +57,9 @@ class Neighbours {
           hn::TruncateTo(hn::Rebind<std::uint16_t, WordTag>(), hn::ShiftRightSame(word, shift));
       return hn::PromoteTo(Tag<float>(),
                            hn::BitCast(hn::Rebind<hwy::float16_t, WordTag>(), halves));
+    } else if constexpr (std::is_same_v<In, BFloat16>) {
+      return hn::BitCast(Tag<float>(), shift == 0 ? hn::ShiftLeft<16>(word)
+                                                  : hn::And(word, hn::Set(WordTag(), 0xFFFF0000)));
     } else if constexpr (std::is_signed_v<In>) {
       const auto on_top = hn::BitCast(ints, hn::ShiftLeftSame(word, 32 - bits - shift));
       return hn::ConvertTo(Tag<float>(), hn::ShiftRight<32 - bits>(on_top));

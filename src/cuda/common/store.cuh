@@ -37,10 +37,14 @@ __device__ __forceinline__ unsigned packed_pair(float first, float second) {
   } else {
 #if __CUDA_ARCH__ >= 800
     unsigned pair = 0;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+    if constexpr (std::is_same_v<Out, Float16>) {
+      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+    } else {
+      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+    }
     return pair;
 #else
-    return __byte_perm(to_float16(first).bits, to_float16(second).bits, 0x5410);
+    return __byte_perm(narrow<Out>(first, {}).bits, narrow<Out>(second, {}).bits, 0x5410);
 #endif
   }
 }

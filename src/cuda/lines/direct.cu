@@ -71,8 +71,10 @@ __global__ void __launch_bounds__(tuned::threads)
   Work sums[tuned::lines];
   sum_taps<true>(table, output, pass.fill, sums, [&](Work(&samples)[tuned::lines]) {
     read(cursor.next());
+    visit_shared<In>(pass.in_type, [&]<class Own>(Own /*in*/) {
 #pragma unroll
-    for (int k = 0; k < tuned::lines; ++k) samples[k] = widen<Work>(same_bits<In>(bits[k]));
+    for (int k = 0; k < tuned::lines; ++k) samples[k] = widen<Work>(same_bits<Own>(bits[k]));
+});
   });
   store_sums(pass.out_type, pass.fill, sums, count, out, out_step);
 }
@@ -81,7 +83,7 @@ template <class Work>
 auto direct_kernel_for(DType dtype) {
   decltype(&direct_kernel<Work, float>) kernel = nullptr;
   visit_served_by<Work>(dtype,
-                        [&](auto in) { kernel = listed<direct_kernel<Work, decltype(in)>>(); });
+                        [&](auto in) { kernel = listed<direct_kernel<Work, SharedAs<decltype(in)>>>(); });
   return kernel;
 }
 

@@ -49,9 +49,10 @@ __global__ void __launch_bounds__(tuning::few_taps::threads,
        index += tuning::few_taps::threads >> share.column_shift) {
     const StagedLine line = lines[index];
     Work sums[outputs];
+    visit_shared<In>(pass.in_type, [&]<class Own>(Own /*in*/) {
 #pragma unroll
     for (int k = 0; k < outputs; ++k) {
-      const In* const samples = reinterpret_cast<const In*>(staged + line.start + starts[k]);
+      const Own* const samples = reinterpret_cast<const Own*>(staged + line.start + starts[k]);
       Work sum = 0;
 #pragma unroll
       for (int slot = 0; slot < Slots; ++slot) {
@@ -61,6 +62,7 @@ __global__ void __launch_bounds__(tuning::few_taps::threads,
       }
       sums[k] = sum + fill_terms[k];
     }
+});
     store_sums(pass.out_type, pass.fill, sums, count, line.out + out_offset, out_step);
   }
 }
@@ -69,7 +71,7 @@ template <class Work>
 auto few_taps_kernel_for(DType dtype, int slots) {
   decltype(&few_taps_kernel<Work, float, 2>) kernel = nullptr;
   visit_served_by<Work>(dtype, [&](auto in) {
-    using In = decltype(in);
+    using In = SharedAs<decltype(in)>;
     switch (slots) {
       case 2: kernel = listed<few_taps_kernel<Work, In, 2>>(); break;
       case 4: kernel = listed<few_taps_kernel<Work, In, 4>>(); break;
