@@ -22,6 +22,7 @@ struct PointPass;
 struct ReducePass;
 struct RepairPass;
 struct SumPass;
+struct VotePass;
 class Weights;
 
 /// A pass that is ready to run, on any arrays that are laid out and aligned as those it was planned
@@ -65,6 +66,7 @@ class Backend {
                                      const Weights& x) const = 0;
   virtual Launch plan(const FusedPass& pass) const = 0;
   virtual Launch plan(const RepairPass& pass) const = 0;
+  virtual Launch plan(const VotePass& pass) const = 0;
 
   virtual void prepare_points(Method method) const = 0;
   virtual void run(const PointPass& pass, Stream stream) const = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gridlerp/math/point.hpp"
+#include "gridlerp/math/sampled_vote.hpp"
 #include "gridlerp/math/texture.hpp"
 
 namespace gridlerp {
@@ -64,11 +65,15 @@ class Sampler {
   /// For the rest: strides, a boundary for each axis, the fill, `a` and `radius`.
   GRIDLERP_HD Lattice<Rank>& lattice() { return lattice_; }
 
-  /// One coordinate for each axis, in the array's order.
+  /// One coordinate for each axis, in the array's order. It gives a `Value`, but a `T` for labels
+  /// of 64-bit integers.
   template <class... Coordinates>
-  GRIDLERP_HD Value operator()(Coordinates... coordinates) const {
+  GRIDLERP_HD auto operator()(Coordinates... coordinates) const {
     static_assert(sizeof...(Coordinates) == Rank, "give one coordinate for each axis");
-    if constexpr (How == Method::texture) {
+    if constexpr (basis().votes) {
+      using Label = typename votes::LabelFor<T, Value>::Type;
+      return votes::label_at<T, Label>(lattice_, positions_of(coordinates...));
+    } else if constexpr (How == Method::texture) {
       return filtered(positions_of(coordinates...));
     } else {
       if constexpr (basis().is_polynomial && Rank <= 3) {
@@ -85,6 +90,7 @@ class Sampler {
   template <class... Coordinates>
   GRIDLERP_HD Value derivative(int axis, Coordinates... coordinates) const {
     static_assert(sizeof...(Coordinates) == Rank, "give one coordinate for each axis");
+    static_assert(How != Method::label, "labels have no derivative; use linear on a mask");
     static_assert(How != Method::texture, "the texture unit has no derivative");
     return anywhere(lattice_, positions_of(coordinates...), axis);
   }

@@ -135,12 +135,12 @@ def test_files_of_bools(program):
     np.save("mask.npy", (data * np.uint8(255)).view(bool))
     picked = gl.resize(data, (50, 90), method="nearest")
     for method, expected in (("nearest", picked), ("linear", gl.resize(data, (50, 90)))):
-        program.run(f"resize mask.npy out.npy --shape 50x90 --method {method}")
+        program(f"resize mask.npy out.npy --shape 50x90 --method {method}")
         assert np.load("out.npy").dtype == expected.dtype
         assert np.load("out.npy").tobytes() == expected.tobytes()
     image = pytest.importorskip("PIL.Image")
     for name in ("out.png", "out.tif"):
-        program.run(f"resize mask.npy {name} --shape 50x90 --method nearest")
+        program(f"resize mask.npy {name} --shape 50x90 --method nearest")
         with image.open(name) as bitmap:
             assert bitmap.mode == "1"
             np.testing.assert_array_equal(np.asarray(bitmap), picked)
@@ -151,8 +151,8 @@ def test_files_of_bfloat16(program, bfloat16):
     data.tofile("in.raw")
     given = "--raw-dtype bfloat16 --raw-shape 40x130 --shape 20x70 --dtype bfloat16"
     expected = gl.resize(data, (20, 70), dtype=bfloat16)
-    program.run(f"resize in.raw out.raw {given}")
+    program(f"resize in.raw out.raw {given}")
     assert np.fromfile("out.raw", bfloat16).tobytes() == expected.tobytes()
-    program.run(f"resize in.raw out.txt {given}")
+    program(f"resize in.raw out.txt {given}")
     assert np.loadtxt("out.txt").astype(bfloat16).tobytes() == expected.tobytes()
-    assert "cannot hold bfloat16" in program.refusal(f"resize in.raw out.npy {given}")
+    assert "cannot hold bfloat16" in program.complaint(f"resize in.raw out.npy {given}")

@@ -106,6 +106,8 @@ struct Grid::State {
             Stream stream) const {
     if (slopes && field.options.method == Method::texture)
       fail("method 'texture' has no gradient; use method 'linear'");
+    if (slopes && field.options.basis().votes)
+      fail("method 'label' has no gradient; use method 'linear' on a mask of each label");
     check_coordinates(coordinates, out.device, stream);
     check_arrays(coordinates, out, expected, stream, "coordinates");
     check_output_dtype(data.dtype(), out.dtype, slopes ? Options{} : field.options);

@@ -10,6 +10,7 @@
 #include "lines/cells.hpp"
 #include "lines/run.hpp"
 #include "lines/tables.hpp"
+#include "lines/votes.hpp"
 #include "points/placement.hpp"
 
 namespace gridlerp {
@@ -367,6 +368,14 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
                               : lines::read_maps({samples, arrays.out, axis, map.positions},
                                                  map.options, nullptr, stream);
   }
+  if (options.basis().votes) {
+    const Device device = nodes.is_shared() && points.is_listed() ? Device() : data.device;
+    const View map =
+        lines::map_among(nodes.view, points.view, axis, placing, are_checked, device, stream);
+    return map.shape.rank() == 1
+               ? resample(data, map, arrays.out, options, {.axis = axis, .stream = stream})
+               : lines::read_maps({data, arrays.out, axis, map}, options, nullptr, stream);
+  }
   if (placing.keys == Keys::twice && fits_float(nodes_.dtype) && !call_.period &&
       !options.basis().picks) {
     points.view = narrowed(points.view);
@@ -414,6 +423,11 @@ Part Interpolation::part(const std::vector<Range>& outputs, DType data) const {
     return Resampler(map.positions, map.length, map.options)
         .part({0, range.size()}, data, call_.axis);
   }
+  if (options.basis().votes) {
+    return Resampler(lines::map_among(nodes_, points.view, 0, placing, true, {}, nullptr), length,
+                     options)
+        .part({0, range.size()}, data, call_.axis);
+  }
   const lines::LineArrays arrays =
       outline_of(nodes_, points.view, length, range.size(), data, output_dtype(data));
   const Separable table(
@@ -423,6 +437,7 @@ Part Interpolation::part(const std::vector<Range>& outputs, DType data) const {
 }
 
 void Interpolation::prepare(Device device) const {
+  if (options_.basis().votes) backend_of(device).prepare_points(Method::label);
   backend_of(device).prepare_lines();
 }
 

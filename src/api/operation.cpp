@@ -105,7 +105,8 @@ void Part::operator()(const ConstView& block, const View& out, Stream stream) co
                     name_of(state_->in_type));
   }
   check_arrays(block, out, output_shape(block.shape), stream);
-  if (out.dtype != state_->out_type) check_output_dtype(block.dtype, out.dtype, {.dtype = state_->out_type});
+  if (out.dtype != state_->out_type)
+    check_output_dtype(block.dtype, out.dtype, {.dtype = state_->out_type});
   state_->run(block, out, stream);
 }
 

@@ -111,7 +111,8 @@ struct Resizer::State {
         formula.is_flat() ||
         (!repeats && formula.steps.taps(formula.kernel) <= Formula::most_taps &&
          formula.steps.interior(formula.kernel.radius).size() > 0);
-    if (device.is_cuda() && outgrows && has_formula && filter_axes.size() == 1 && !options.nodata)
+    if (device.is_cuda() && outgrows && has_formula && filter_axes.size() == 1 && !options.nodata &&
+        !options.basis().votes)
       return Way::formula;
     if (repeats) return Way::repeated;
     const bool keeps = device.is_cuda() &&

@@ -39,14 +39,19 @@ template <class Work, int Taps = 0>
 
 }  // namespace
 
-AxisTable balanced(AxisTable table) {
-  balance_each<double>(table, table.weights, table.fill_weights);
+AxisTable rounded(AxisTable table) {
   table.float_weights.reserve(table.weights.size());
   in_steps(std::ssize(table.weights), [&](Index begin, Index end) {
     table.float_weights.insert(table.float_weights.end(), table.weights.begin() + begin,
                                table.weights.begin() + end);
   });
   table.float_fill_weights.assign(table.fill_weights.begin(), table.fill_weights.end());
+  return table;
+}
+
+AxisTable balanced(AxisTable table) {
+  balance_each<double>(table, table.weights, table.fill_weights);
+  table = rounded(std::move(table));
   balance_each<float>(table, table.float_weights, table.float_fill_weights);
   return table;
 }

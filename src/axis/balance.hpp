@@ -5,6 +5,9 @@
 
 namespace gridlerp {
 
+/// `table` with its `float_weights`, each the nearest.
+AxisTable rounded(AxisTable table);
+
 /// `table` with its `float_weights`. In both precisions, each output's weights sum to exactly 1 in
 /// the order and with the roundings of the kernels.
 AxisTable balanced(AxisTable table);

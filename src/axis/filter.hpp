@@ -39,7 +39,8 @@ Filter make_filter(const Options& options, Boundary boundary, Index length, bool
     Kernel kernel(options, in_double || extension_grows(boundary, length));
     if (method != options.method) kernel = Kernel({.method = method}, in_double);
     kernel.marks_reach = marks_reach;
-    return std::make_shared<const Weights>(balanced(make(edge, kernel)));
+    return std::make_shared<const Weights>(kernel.basis.votes ? rounded(make(edge, kernel))
+                                                              : balanced(make(edge, kernel)));
   };
   Filter filter{weights(boundary, options.method)};
   if (!options.nodata) return filter;

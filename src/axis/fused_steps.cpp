@@ -84,6 +84,8 @@ void StepTables::check(const Options& options) const {
         "method 'texture' takes one map and no subtract, multiply, pad_to or raw format; use "
         "method 'linear'");
   }
+  if (options.basis().votes && (changes_values() || padded != outputs || raw.channels != 1))
+    fail("method 'label' takes no subtract, multiply, pad_to or raw format; use method 'nearest'");
   if (options.nodata && changes_values())
     fail(
         "nodata cannot be used with subtract, multiply or a raw format, which would alter the "

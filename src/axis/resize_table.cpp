@@ -67,7 +67,7 @@ AxisTable resize_table(const Steps& steps, Boundary boundary, const Kernel& kern
   }
   AxisTable table = builder.finish(kernel.basis.picks);
   table.left_out = outputs.begin;
-  table.blocked = spread && table.taps > sums::block_taps;
+  table.blocked = spread && table.taps > sums::block_taps && !kernel.basis.votes;
   return table;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "axis/repair_pass.hpp"
+#include "axis/vote_pass.hpp"
 #include "base/overlap.hpp"
 #include "base/precision.hpp"
 
@@ -20,6 +21,11 @@ class Planner {
         axes_(axes),
         backend_(backend_of(in.device)),
         given_(Schedule::slots_of(in, out)) {
+    if (options.basis().votes) {
+      const VotePass pass(in, out, filters, axes, options);
+      schedule.add(backend_.plan(pass), pass, given_[0], given_[1]);
+      return;
+    }
     Roughness roughness;
     for (const Filter& filter : filters) roughness += filter.table().roughness();
     arithmetic_ = {

@@ -77,7 +77,6 @@ void check_methods(const Options& options, int axes, std::string_view operation)
            "or choose among nearest, linear, cubic, spline, lanczos and area");
     }
     if (basis.is_hermite) fail("method '", name_of(method), "' is not built");
-    if (basis.votes) fail("method '", name_of(method), "' is not built");
     if (options.ends == Ends::natural || !basis.is_prefiltered) continue;
     if (options.order != 3) fail("ends 'not-a-knot' is for order 3, but order is ", options.order);
     const auto repeats = [](Boundary own) { return boundaries::period(own, 2) != 0; };
@@ -159,14 +158,17 @@ void check_output_dtype(DType input, DType output, const Options& options) {
     fail<TypeError>("out is ", name_of(output), " but dtype is ", name_of(*options.dtype),
                     "; make them agree or leave dtype out");
   }
+  if (is_complex(input) && options.basis().votes)
+    fail<TypeError>("data is ", name_of(input), ", but labels must be real; use method 'nearest'");
   if (is_complex(input) != is_complex(output)) {
     fail<TypeError>("data is ", name_of(input), " but the output is ", name_of(output), "; use a ",
                     is_complex(input) ? "complex" : "real", " dtype");
   }
   if (output != DType::boolean) return;
-  if (input != output || !options.basis().picks) {
-    fail<TypeError>("only methods 'nearest' and 'label' give bool, and only from bool data; choose ",
-                    "another dtype, and compare the result with a threshold");
+  if (input != output || !(options.basis().picks || options.basis().votes)) {
+    fail<TypeError>(
+        "only methods 'nearest' and 'label' give bool, and only from bool data; choose ",
+        "another dtype, and compare the result with a threshold");
   }
   if (options.basis().picks && std::ranges::count(options.boundary, Boundary::extrapolate) != 0)
     fail("boundary 'extrapolate' leads past 0 and 1; use 'clamp', or another dtype than bool");

@@ -160,7 +160,8 @@ GRIDLERP_HD BFloat16 to_bfloat16(Work value) {
   const auto single = static_cast<float>(value);
   auto bits = same_bits<std::uint32_t>(single);
   if constexpr (std::is_same_v<Work, double>) {
-    // Of the two floats around a value, the odd one is never a tie, and so rounds as the value does.
+    // Of the two floats around a value, the odd one is never a tie, and so rounds as the value
+    // does.
     if (single < value || single > value)
       bits = (bits - (::fabs(static_cast<double>(single)) > ::fabs(value) ? 1 : 0)) | 1U;
   }

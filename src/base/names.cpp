@@ -16,9 +16,9 @@ namespace gridlerp {
 namespace {
 
 // Each list is in its enum's order.
-constexpr std::array dtype_names = {"int8",    "uint8",     "int16",     "uint16",  "int32",
-                                    "uint32",  "int64",     "uint64", "bool", "float16", "bfloat16", "float32",
-                                    "float64", "complex64", "complex128"};
+constexpr std::array dtype_names = {"int8",     "uint8",   "int16",   "uint16",    "int32",
+                                    "uint32",   "int64",   "uint64",  "bool",      "float16",
+                                    "bfloat16", "float32", "float64", "complex64", "complex128"};
 template <class... Records>
 constexpr auto names_of(bases::List<Records...> /*all*/) {
   std::array<const char*, 1 + std::max({static_cast<int>(Records::method)...})> names{};

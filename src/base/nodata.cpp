@@ -166,7 +166,7 @@ Nodata::Nodata(const Options& options, DType input, DType output) {
   in_results = marks_of(is_nan ? std::nullopt : std::optional(result), output);
   const bool only_picks = options.basis().picks && input == output &&
                           std::ranges::count(options.boundary, Boundary::extrapolate) == 0;
-  can_collide = !is_nan && !only_picks;
+  can_collide = !is_nan && !only_picks && !(options.basis().votes && input == output);
   visit_real(in_results.dtype, [&]<class T>(T /*element*/) {
     const MarkRange& marks = in_results.parts[in_results.is_complex ? 1 : 0];
     const std::optional<T> lower = next_to(stored_in<T>(marks.lowest), false);

@@ -33,6 +33,7 @@ bool types_need_double(DType input, DType output) {
 
 bool sums_need_double(DType input, DType output, const Options& options,
                       const Roughness& roughness) {
+  if (options.basis().votes) return false;
   // Large weights cancel each other, and in float a flat line would drift as it is extrapolated.
   // Two taps return a flat field of up to 16 bits only while neither outweighs the whole.
   const bool shows_last_bit = size_of(input) <= 2 && output == DType::float32;
@@ -48,7 +49,7 @@ DType work_dtype(DType input, bool in_double) {
 
 DType result_dtype(DType input, const Options& options) {
   if (options.dtype) return *options.dtype;
-  if (options.basis().picks || is_complex(input)) return input;
+  if (options.basis().picks || options.basis().votes || is_complex(input)) return input;
   return work_dtype(input, types_need_double(input, input));
 }
 

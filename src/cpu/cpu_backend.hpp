@@ -28,6 +28,7 @@ class CpuBackend final : public Backend {
                              const Weights& x) const override;
   Launch plan(const FusedPass& pass) const override;
   Launch plan(const RepairPass& pass) const override;
+  Launch plan(const VotePass& pass) const override;
 
   void prepare_points(Method /*method*/) const override {}
   void run(const PointPass& pass, Stream stream) const override;

@@ -24,6 +24,7 @@ class CudaBackend final : public GpuBackend {
                              const Weights& x) const override;
   Launch plan(const FusedPass& pass) const override;
   Launch plan(const RepairPass& pass) const override;
+  Launch plan(const VotePass& pass) const override;
   void prepare_points(Method method) const override;
   void run(const PointPass& pass, Stream stream) const override;
   Index room_for_cells(Index data_bytes) const override;

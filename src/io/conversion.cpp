@@ -68,7 +68,7 @@ class Planner {
  private:
   Meaning& meaning() { return plan_.output.meaning; }
   DType dtype() const { return plan_.output.dtype; }
-  bool blends() const { return !given_.options.basis().picks; }
+  bool blends() const { return !given_.options.basis().picks && !given_.options.basis().votes; }
   bool is_picture() const { return format_ == Format::tiff || format_ == Format::png; }
   /// Whether the input says that some samples may be missing.
   bool is_marked() const { return own_mark_ || input_.mask || given_.options.nodata; }
@@ -83,7 +83,7 @@ class Planner {
     if (input_.meaning.holds_labels() && blends()) {
       refuse(
           "its values number the colours of a palette, which cannot be blended; use --method "
-          "nearest, or save it as RGB");
+          "nearest or label, or save it as RGB");
     }
   }
 

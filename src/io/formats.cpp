@@ -153,8 +153,9 @@ std::unique_ptr<Writer> start_arrays(OutputFile& file, Format format,
     check_fits_on_host(array.dtype, array.shape);  // Whatever reads it back will hold it all.
   }
   if (array.dtype == DType::bfloat16 && format != Format::raw && !is_text(format)) {
-    throw FileError(file.path(), concat("format ", name_of(format), " cannot hold bfloat16; write a ",
-                                        ".raw file, or add --dtype float32"));
+    throw FileError(file.path(),
+                    concat("format ", name_of(format), " cannot hold bfloat16; write a ",
+                           ".raw file, or add --dtype float32"));
   }
   file.check_room(bytes_of(format, arrays), describe(array));
   switch (format) {

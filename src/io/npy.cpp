@@ -66,9 +66,10 @@ class Header {
       const auto dtype = static_cast<DType>(index);
       if (dtype != DType::bfloat16 && code == code_of(dtype)) return dtype;
     }
-    throw FileError(path_,
-                    concat("holds elements of type '", code,
-                           "'; save it as bools, integers, floats of up to 64 bits, or complex numbers"));
+    throw FileError(
+        path_,
+        concat("holds elements of type '", code,
+               "'; save it as bools, integers, floats of up to 64 bits, or complex numbers"));
   }
 
   Shape shape() const {

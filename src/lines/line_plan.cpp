@@ -54,8 +54,8 @@ bool LinePlan::earn_table(Index maps, Index outputs, const Options& options, Ind
 
 bool LinePlan::uses_table(Index lines) const {
   // The fused kernels neither move bits nor skip missing samples.
-  const bool has_kernel =
-      stages.is_plain() || stages.changes_values() || !(options.nodata || options.basis().picks);
+  const bool has_kernel = stages.is_plain() || stages.changes_values() ||
+                          !(options.nodata || options.basis().picks || options.basis().votes);
   // A plan is called again, so a few maps earn their tables in time.
   return may_have_table() && has_kernel &&
          (stages.maps <= few_maps || earn_table(stages.maps, stages.outputs, options, lines));
@@ -119,6 +119,7 @@ ConstView LinePlan::maps_on(Device device, Stream stream) const {
 
 void LinePlan::prepare(Device device) const {
   backend_of(device).prepare_lines();
+  if (options.basis().votes) backend_of(device).prepare_points(Method::label);
   maps();
   if (!uses_table(0)) maps_on(device, nullptr);
   for (const bool in_double : {false, true}) {
@@ -138,7 +139,8 @@ void LinePlan::check_types(DType in, DType out) const {
                     "; use complex64 or complex128");
   }
   if (out == DType::boolean && changes_values())
-    fail<TypeError>("subtract, multiply and raw formats give numbers; choose another dtype than bool");
+    fail<TypeError>(
+        "subtract, multiply and raw formats give numbers; choose another dtype than bool");
   check_output_dtype(stages.multiply.parts == 2 ? out : in, out, options);
   resolve_fill(options, stages.multiply.parts == 2 ? real_part(out) : out);
 }

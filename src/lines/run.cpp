@@ -5,6 +5,7 @@
 #include "base/interrupt.hpp"
 #include "base/overlap.hpp"
 #include "gridlerp/types/message.hpp"
+#include "lines/votes.hpp"
 
 namespace gridlerp::lines {
 namespace {
@@ -155,13 +156,15 @@ void read_maps(LineArrays arrays, const Options& options, const CallSteps* steps
   const int axis = arrays.axis;
   const Index length = steps != nullptr ? steps->tables.length : arrays.in.shape[axis];
   // Reading large maps twice would show, so the CPU notes any that stray as it uses them.
-  const bool checks_later = !out.device.is_cuda() && !overlap(arrays.in, out) &&
-                            !overlap(given, out) && given.shape.elements() > Interrupter::interval;
+  const bool checks_later = !out.device.is_cuda() && !options.basis().votes &&
+                            !overlap(arrays.in, out) && !overlap(given, out) &&
+                            given.shape.elements() > Interrupter::interval;
   const bool checks_now = options.boundary.empty() && !checks_later && !arrays.is_checked;
   if (checks_now) check_reach(given, length);
   arrays.in = readable(arrays.in, out, stream, "data");
   arrays.at = readable(given, out, stream, "positions");
   if (checks_now && given.device.is_cuda()) check_reach(arrays.at, length);
+  if (options.basis().votes) return vote_on_maps(arrays, options, stream);
 
   LinePass pass(Task::read_maps, arrays, options, steps != nullptr ? &steps->tables : nullptr);
   bool has_strayed = false;

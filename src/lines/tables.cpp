@@ -4,6 +4,7 @@
 
 #include "axis/table_builder.hpp"
 #include "lines/cells.hpp"
+#include "lines/votes.hpp"
 
 namespace gridlerp::lines {
 namespace {
@@ -143,6 +144,7 @@ Filter filter_at(std::span<const double> positions, Index maps, Index length,
                  const Options& options, bool in_double) {
   return filter_of(Rule(options, Boundary::clamp, length, in_double), options, in_double, maps,
                    positions, [&](const Rule& rule) {
+                     if (rule.basis.votes) return votes_at(positions, length, rule.boundary);
                      return in_double ? windows_at<double>(positions, rule)
                                       : windows_at<float>(positions, rule);
                    });

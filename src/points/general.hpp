@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "gridlerp/math/point.hpp"
-#include "points/pass.hpp"
+#include "points/votes.hpp"
 
 namespace gridlerp {
 
@@ -49,6 +49,9 @@ GRIDLERP_HD_COLD void write_with_room(const PointPass& pass, Place place, Index 
   const AnySource<Work> source{pass, pass.in + item * pass.items.summed_stride + at.in,
                                static_cast<const char*>(pass.lattice.values.samples) +
                                    item * pass.items.sample_stride + pass.sample_offset(channel)};
+  if constexpr (sizeof(Work) == sizeof(float) && Capacity == 4) {
+    if (pass.basis.votes) return write_vote(pass, positions, source.samples, fill, to);
+  }
   std::optional<LatticeValues> own_values;
   if (pass.fill_count != 0) own_values.emplace(pass.lattice.values).fill = fill.value;
   points::Point<Work, max_point_rank, Capacity, AnySource<Work>> point(

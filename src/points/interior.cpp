@@ -16,7 +16,8 @@ InteriorAxis::InteriorAxis(const PointPass& pass, int axis) {
   folds = boundary != Boundary::extrapolate && (run.margin == 0 || boundary == Boundary::fill);
   order = static_cast<std::int8_t>(run.order);
   pads_with_zero = same_bits<std::uint64_t>(pass.lattice.values.fill) == 0 &&
-                   !pass.lattice.values.fill_is_missing && pass.fill_count == 0;
+                   !pass.lattice.values.fill_is_missing && pass.fill_count == 0 &&
+                   !pass.basis.votes;
   stride = static_cast<int>(run.stride);
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/labels.hpp"
 #include "gridlerp/math/missing.hpp"
 #include "points/pass.hpp"
 
@@ -163,6 +164,10 @@ class WidenedPoint {
       }
       const char* const samples = static_cast<const char*>(pass_.lattice.values.samples) +
                                   item_ * pass_.items.sample_stride + pass_.sample_offset(channel);
+      if (has_value_ && pass_.basis.votes) {
+        vote(samples, fill, to);
+        continue;
+      }
       double value = not_a_number();
       if (has_value_ && !sum(samples, fill.value, value) &&
           !take_mean(samples, fill.value, value)) {
@@ -265,6 +270,26 @@ class WidenedPoint {
     });
     value = mean.value();
     return mean.has_value;
+  }
+
+  GRIDLERP_HD_COLD void vote(const char* samples, const Fill& fill, char* to) {
+    use(Method::linear);
+    const votes::Keys keys(pass_.in_type, pass_.nodata);
+    const votes::Samples<> source{pass_, pass_.nodata, keys, fill, samples};
+    double taps = 1;
+    for (int axis = 0; axis < pass_.rank; ++axis) taps *= windows_[axis].terms();
+    votes::with_any_tally(taps, pass_.in_type, [&](auto& tally) {
+      const votes::Verdict verdict = votes::Ballot(source, tally).elect([&](auto& ballot) {
+        for_each_tap(samples, 0, [&](const Tap& tap, double /*sample*/, bool /*is_missing*/) {
+          const auto count =
+              votes::count_of<Index>(static_cast<float>(tap.weight) * votes::many_whole);
+          const bool vouches = tap.vouches && tap.is_positive;
+          tap.is_fill ? ballot.add_fill(count, vouches) : ballot.add(tap.offset, count, vouches);
+          return true;
+        });
+      });
+      source.write(verdict, to);
+    });
   }
 
   const PointPass& pass_;

@@ -150,7 +150,8 @@ TEST_P(ResampleValues, EveryHalfIsReadAndRoundedExactly) {
       for (std::size_t index = 0; index + 1 < halves.size(); ++index) {
         for (const double step : steps) {
           positions.push_back(static_cast<double>(index) + step);
-          rounded.push_back(halves[index + (step > 0.5 || (step == 0.5 && index % 2 == 1) ? 1 : 0)]);
+          rounded.push_back(
+              halves[index + (step > 0.5 || (step == 0.5 && index % 2 == 1) ? 1 : 0)]);
         }
       }
     };

@@ -66,9 +66,6 @@ TEST_P(ResizeShapes, EnlargedPlanesOfHalvesWithEachWidthOfWindow) {
       for (const DType out : {dtype, float32}) {
         options.dtype = out;
         expect_portable_bits(random, data, {90, 256}, options, {.axes = {1, 2}});
-        run_on(GetParam(), data, Array(out, {2, 90, 256}), [&](const ConstView& in, const View& to) {
-          resize(in, {90, 256}, to, options, {.axes = {1, 2}});
-        });
       }
     }
   }
@@ -90,9 +87,9 @@ TEST_P(ResizeShapes, WideWindowsAcrossLines) {
   for (int seed = 0; seed < seeds(80) && !HasFailure(); ++seed) {
     Random random(seed);
     const Index length = pick(random, 3, 150);
-    const Array data =
-        noise(random, pick(random, {uint8, int8, uint16, int16, float16, bfloat16, float32, float32}),
-              {pick(random, 1, 9), length, pick(random, 16, 200)}, seed % 3 == 0);
+    const Array data = noise(
+        random, pick(random, {uint8, int8, uint16, int16, float16, bfloat16, float32, float32}),
+        {pick(random, 1, 9), length, pick(random, 16, 200)}, seed % 3 == 0);
     Options options = random_options(random, data.dtype());
     options.method = pick(random, {linear, cubic, lanczos, spline, spline});
     expect_portable_bits(random, data, {1 + length * pick(random, {2, 5, 8, 13}) / 10}, options,

@@ -174,7 +174,8 @@ TEST_P(Readers, RimsAndCoastsInAnyLayoutGiveThePortableBits) {
     for (int axis = 0; axis < rank; ++axis) sizes.push_back(pick(random, 8, 40 / rank));
     Shape shape = sizes;
     if (pick(random, 0, 2) == 0) shape.push_back(pick(random, {2, 3, 4, 7, 19}));
-    const DType in = pick(random, {float32, float32, float64, uint8, int16, float16, bfloat16, int32});
+    const DType in =
+        pick(random, {float32, float32, float64, uint8, int16, float16, bfloat16, int32});
     Options options = random_options(random, in, rank);
     options.dtype = pick(random, {in, in, float32});
     if (options.method == Method::lanczos) options.radius = rank == 3 ? 2 : pick(random, {3, 4});

@@ -8,7 +8,7 @@
 namespace gridlerp::test {
 
 inline constexpr std::array real_dtypes = {
-    DType::int8,  DType::uint8,  DType::int16,   DType::uint16,  DType::int32,  DType::uint32,
+    DType::int8,  DType::uint8,  DType::int16,   DType::uint16,   DType::int32,   DType::uint32,
     DType::int64, DType::uint64, DType::float16, DType::bfloat16, DType::float32, DType::float64};
 
 DType random_dtype(Random& random);

@@ -82,9 +82,9 @@ concept Half = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
 /// The C++ types that can be an array's elements.
 template <class T>
-concept Element =
-    (std::is_integral_v<T> && sizeof(T) <= 8) || Half<T> || std::is_same_v<T, float> || std::is_same_v<T, double> ||
-    std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
+concept Element = (std::is_integral_v<T> && sizeof(T) <= 8) || Half<T> ||
+                  std::is_same_v<T, float> || std::is_same_v<T, double> ||
+                  std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
 
 template <Element T>
 constexpr DType dtype_of() {

@@ -12,6 +12,7 @@
 #include "cpu/tuning.hpp"
 #include "points/cell_layout.hpp"
 #include "points/interior.hpp"
+#include "points/votes.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/points/kernels.cpp"
@@ -31,6 +32,7 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 #include "cpu/simd/quads.inl"
 #include "cpu/simd/stage.inl"
 #include "cpu/simd/stream.inl"
+#include "cpu/simd/votes.inl"
 
 #include "cpu/points/positions.inl"
 #include "cpu/points/splits.inl"
@@ -45,8 +47,10 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 
 #include "cpu/points/mend.inl"
 #include "cpu/points/reader.inl"
+#include "cpu/points/votes.inl"
 
 std::unique_ptr<Reader> point_reader(const PointPass& pass, Fetch fetch) {
+  if (pass.basis.votes) return std::make_unique<VoteReader>(pass);
   if (pass.sums_in_double) return std::make_unique<BatchReader<double>>(pass, fetch);
   return std::make_unique<BatchReader<float>>(pass, fetch);
 }

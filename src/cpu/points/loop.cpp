@@ -95,6 +95,7 @@ bool read_points(const PointPass& pass, Index cost_a_point, Make make_reader) {
 
 /// Unlike a GPU's, they also take Lanczos in double and its slopes, and picks that could collide.
 bool suits_readers(PointPass pass) {
+  if (pass.basis.votes) return for_windows(pass).suits_polynomial();
   if (pass.in_type == pass.out_type) pass.nodata.can_collide = false;
   if (pass.suits_polynomial()) return true;
   pass.sums_in_double = false;
@@ -110,6 +111,8 @@ struct Job {
   bool has_reader = !pass.is_widened && kernels.point_reader != nullptr &&
                     taps <= tuning::most_staged_taps && suits_readers(pass);
   Index channels = interleaved_channels(pass);
+
+  bool sums() const { return has_reader && !pass.moves_bits && !pass.basis.votes; }
 };
 
 template <Fetch How>
@@ -119,6 +122,8 @@ bool read_by(const Job& job) {
 }
 
 constexpr Route<Job, bool> routes[] = {
+    {"cpu/points/votes", [](const Job& job) { return job.has_reader && job.pass.basis.votes; },
+     read_by<Fetch::quads>},
     {"cpu/points/nearest",
      [](const Job& job) {
        const PointPass& pass = job.pass;
@@ -132,20 +137,17 @@ constexpr Route<Job, bool> routes[] = {
          return InteriorAxis(pass, axis).stride == job.channels * size_of(pass.in_type);
        };
        if (pass.sums_in_double) {
-         return job.has_reader && !pass.moves_bits && pass.in_type == DType::float64 &&
-                job.channels == 1 && runs_on(pass.rank - 1);
+         return job.sums() && pass.in_type == DType::float64 && job.channels == 1 &&
+                runs_on(pass.rank - 1);
        }
-       return job.has_reader && !pass.moves_bits && job.channels <= tuning::most_quad_channels &&
+       return job.sums() && job.channels <= tuning::most_quad_channels &&
               (runs_on(pass.rank - 1) || (pass.rank <= 3 && job.channels == 1 && runs_on(0)));
      },
      read_by<Fetch::quads>},
     {"cpu/points/channels",
-     [](const Job& job) {
-       return job.has_reader && !job.pass.moves_bits && job.channels > 2 && job.pass.rank <= 3;
-     },
+     [](const Job& job) { return job.sums() && job.channels > 2 && job.pass.rank <= 3; },
      read_by<Fetch::channels>},
-    {"cpu/points/staged", [](const Job& job) { return job.has_reader && !job.pass.moves_bits; },
-     read_by<Fetch::staged>},
+    {"cpu/points/staged", [](const Job& job) { return job.sums(); }, read_by<Fetch::staged>},
     {"cpu/points/general", any_job,
      [](const Job& job) {
        return read_points(job.pass, Index{32} << job.pass.rank,

@@ -73,8 +73,8 @@ __global__ void __launch_bounds__(tuned::threads)
     read(cursor.next());
     visit_shared<In>(pass.in_type, [&]<class Own>(Own /*in*/) {
 #pragma unroll
-    for (int k = 0; k < tuned::lines; ++k) samples[k] = widen<Work>(same_bits<Own>(bits[k]));
-});
+      for (int k = 0; k < tuned::lines; ++k) samples[k] = widen<Work>(same_bits<Own>(bits[k]));
+    });
   });
   store_sums(pass.out_type, pass.fill, sums, count, out, out_step);
 }
@@ -82,8 +82,8 @@ __global__ void __launch_bounds__(tuned::threads)
 template <class Work>
 auto direct_kernel_for(DType dtype) {
   decltype(&direct_kernel<Work, float>) kernel = nullptr;
-  visit_served_by<Work>(dtype,
-                        [&](auto in) { kernel = listed<direct_kernel<Work, SharedAs<decltype(in)>>>(); });
+  visit_served_by<Work>(
+      dtype, [&](auto in) { kernel = listed<direct_kernel<Work, SharedAs<decltype(in)>>>(); });
   return kernel;
 }
 

@@ -51,18 +51,18 @@ __global__ void __launch_bounds__(tuning::few_taps::threads,
     Work sums[outputs];
     visit_shared<In>(pass.in_type, [&]<class Own>(Own /*in*/) {
 #pragma unroll
-    for (int k = 0; k < outputs; ++k) {
-      const Own* const samples = reinterpret_cast<const Own*>(staged + line.start + starts[k]);
-      Work sum = 0;
+      for (int k = 0; k < outputs; ++k) {
+        const Own* const samples = reinterpret_cast<const Own*>(staged + line.start + starts[k]);
+        Work sum = 0;
 #pragma unroll
-      for (int slot = 0; slot < Slots; ++slot) {
-        const Work sample = widen_staged<Work>(samples[slot]);
-        sum = std::is_integral_v<In> ? add_finite_tap(sum, weights[k][slot], sample)
-                                     : add_tap(sum, weights[k][slot], sample);
+        for (int slot = 0; slot < Slots; ++slot) {
+          const Work sample = widen_staged<Work>(samples[slot]);
+          sum = std::is_integral_v<In> ? add_finite_tap(sum, weights[k][slot], sample)
+                                       : add_tap(sum, weights[k][slot], sample);
+        }
+        sums[k] = sum + fill_terms[k];
       }
-      sums[k] = sum + fill_terms[k];
-    }
-});
+    });
     store_sums(pass.out_type, pass.fill, sums, count, line.out + out_offset, out_step);
   }
 }

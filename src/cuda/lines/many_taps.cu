@@ -156,8 +156,10 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks(Slots))
     __syncthreads();
     bool guarded = false;
     if constexpr (!AreCounts) {
-      const bool trouble = visit_shared<In>(pass.in_type, [&]<class Own>(Own /*in*/) { return widen_lines<Own>(lines, line_count, tile.samples, staged,
-                                           reinterpret_cast<float*>(widened)); });
+      const bool trouble = visit_shared<In>(pass.in_type, [&]<class Own>(Own /*in*/) {
+        return widen_lines<Own>(lines, line_count, tile.samples, staged,
+                                reinterpret_cast<float*>(widened));
+      });
       guarded = __syncthreads_or(trouble) != 0 && !std::is_integral_v<In>;
     }
     stage(round + 1);
@@ -201,8 +203,8 @@ auto kernel_with(int slots) {
 auto many_taps_kernel_for(DType dtype, int slots, bool are_counts) {
   auto kernel = kernel_with<std::uint16_t, true>(slots);
   if (!are_counts)
-    visit_served_by<float>(dtype,
-                           [&](auto in) { kernel = kernel_with<SharedAs<decltype(in)>, false>(slots); });
+    visit_served_by<float>(
+        dtype, [&](auto in) { kernel = kernel_with<SharedAs<decltype(in)>, false>(slots); });
   return kernel;
 }
 

@@ -26,6 +26,7 @@ TileKernel slopes_kernel(int rank, int taps, bool in_double);
 TileKernel many_taps_kernel(int rank, bool has_slopes, bool in_double);
 TileKernel quads_kernel(int rank, int taps);
 TileKernel lanczos_kernel(int rank);
+TileKernel votes_kernel(int rank);
 
 void run_widened(const PointPass& pass, Stream stream);
 void run_general(const PointPass& pass, Stream stream);

@@ -8,6 +8,7 @@
 #include "cuda/points/tiling.hpp"
 #include "points/cell_layout.hpp"
 #include "points/matrix.hpp"
+#include "points/votes.hpp"
 
 namespace gridlerp::cuda {
 namespace {
@@ -47,6 +48,7 @@ bool has_pixels(const PointPass& pass) {
 
 /// Whether any kernel but the general one can take it. They count channels in ints.
 bool suits_loop(const PointPass& pass) {
+  if (pass.basis.votes) return pass.rank <= 3 && suits_loop(for_windows(pass));
   // A sample that keeps its type cannot become a mark, and tiles check those that are sums.
   const auto picks_alone = [](PointPass own) {
     own.nodata.can_collide = false;
@@ -186,6 +188,8 @@ bool run_lanczos_box(const Job& job) {
 }
 
 constexpr Route<Job, bool> routes[] = {
+    {"cuda/points/votes", [](const Job& job) { return job.has_loop && job.pass.basis.votes; },
+     [](const Job& job) { return job.launch(votes_kernel(job.pass.rank)); }},
     {"cuda/points/small_ints",
      [](const Job& job) { return job.sums() && job.is_mapped && blends_small_ints(job.pass); },
      run_small_ints},
@@ -229,7 +233,8 @@ constexpr Route<Job, bool> routes[] = {
               axes[1].boundary != Boundary::periodic;
      },
      run_lanczos_box},
-    {"cuda/points/lanczos", [](const Job& job) { return job.has_loop && !job.is_polynomial; },
+    {"cuda/points/lanczos",
+     [](const Job& job) { return job.has_loop && job.pass.basis.has_radius; },
      [](const Job& job) { return job.launch(lanczos_kernel(job.pass.rank)); }},
     {"cuda/points/quads", [](const Job& job) { return job.is_in_quads; },
      [](const Job& job) {

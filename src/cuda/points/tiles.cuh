@@ -49,6 +49,11 @@ class Tile {
 
   __device__ __forceinline__ void make_hard_ones() {
     if constexpr (Group == 1) for_each_leftover([&](Leftover& left) { left.unmade |= mend(left); });
+    make_unmade();
+  }
+
+  /// By the general path.
+  __device__ __forceinline__ void make_unmade() {
     for_each_leftover([&](Leftover left) {
 #pragma unroll 1
       for (unsigned turns = left.unmade; turns != 0; turns &= turns - 1) {
@@ -61,7 +66,7 @@ class Tile {
     });
   }
 
- private:
+ protected:
   static constexpr int threads = tuning::points::threads;
   template <int Taps>
   static constexpr bool may_pick = Taps == 2 && !HasSlopes && Group == 1;
@@ -299,7 +304,7 @@ class Tile {
     }
   }
 
-  template <bool IsLone>
+  template <bool IsLone, bool IsExact = sizeof(Work) == 8 && !HasSlopes>
   __device__ __forceinline__ void fill(const Element& element) const {
     char* out = element.out;
     // A block has the whole of an axis whose channels have their own fills.
@@ -308,7 +313,7 @@ class Tile {
 #pragma unroll 1
     for (int turn = 0; turn < (IsLone ? 1 : turns_); ++turn, out += plan_.channels.out_stride) {
       const int channel = element.lane * Group * per_lane + turn * per_turn;
-      if constexpr (sizeof(Work) == 8 && !HasSlopes) {
+      if constexpr (IsExact) {
         store_fill(pass_.out_type, pass_.fill_count == 0 ? pass_.fill : pass_.fills[channel], out);
       } else {
         Result result;
