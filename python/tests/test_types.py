@@ -17,7 +17,7 @@ TURN = [[0.9, 0.3], [-0.3, 0.9]]
 CALLS = {
     "enlarge": lambda data, **options: gl.resize(data, (75, 256), **options),
     "shrink": lambda data, **options: gl.resize(data, (7, 33), **options),
-    "resample": lambda data, **options: gl.resample(data, POINTS[0, 0], **options),
+    "resample": lambda data, **options: gl.resample(data, abs(POINTS[0, 0]), **options),
     "interp": lambda data, **options: gl.interp(data, NODES, POINTS[0, 0], **options),
     "sample": lambda data, **options: gl.sample(data, POINTS, **options),
     "grid": lambda data, **options: gl.Grid(data, **options)(POINTS),

@@ -82,7 +82,8 @@ testing::AssertionResult wins(Real got, const Reals& values, const Shape& shape,
   if (std::ranges::any_of(axes, &Votes::is_fill)) return is(options.fill ? fill : mark);
   reference::Totals totals;
   reference::count(values, {shape.begin(), shape.end()}, axes, fill, totals);
-  const bool shrinks = !std::ranges::all_of(axes, [](const Votes* axis) { return axis->nearest; });
+  const bool shrinks =
+      !std::ranges::all_of(axes, [](const Votes* axis) { return axis->nearest.has_value(); });
   if (!totals.is_whole && (!totals.has_value || (shrinks && totals.valid < options.min_valid)))
     return is(mark);
   Real most = -1e9;

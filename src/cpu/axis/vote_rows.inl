@@ -22,9 +22,9 @@ class RowVotes {
     if (x_ >= 0) tap_stride_ = pass.axes[x_].stride;
     const auto has_nearest = [](const VoteAxis& axis) { return axis.nearest != nullptr; };
     if (pass.has_cells) {
-      coasts_ = Coasts::nearest;
+      coasts_ = CoastRule::nearest;
     } else if (pass.least == 0 && std::none_of(pass.axes, pass.axes + pass.rank, has_nearest)) {
-      coasts_ = Coasts::any;
+      coasts_ = CoastRule::any;
     }
     // Along a carried side, every whole group is the first one over again.
     const Index count = divide_up(columns_, step);
@@ -296,7 +296,7 @@ class RowVotes {
   int x_ = -1;
   int taps_ = 1;
   Index tap_stride_ = 0;
-  Coasts coasts_ = Coasts::unsure;
+  CoastRule coasts_ = CoastRule::unsure;
   std::vector<Group> groups_;
   /// For each group: its columns' first taps, counted in elements from the lowest, and a vector of
   /// weights for each tap.

@@ -42,7 +42,7 @@ class VoteReader final : public Reader {
     constexpr int most = 1 << (Rank != 0 ? Rank : max_point_rank);
     const int rank = Rank != 0 ? Rank : pass_.rank;
     const Fill& fill = pass_.fill_of(channel);
-    const Lanes voter(pass_, pass_.nodata, keys_, fill, Coasts::nearest);
+    const Lanes voter(pass_, pass_.nodata, keys_, fill, CoastRule::nearest);
     const Offsets plane = pass_.channels.offsets(channel);
     const char* const in = pass_.in + plane.in;
     char* const out = pass_.out + plane.out + pass_.out_offset(splits_.first);

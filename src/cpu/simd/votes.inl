@@ -1,7 +1,7 @@
 // The vote of gridlerp/math/vote.hpp, in every lane.
 
 /// What a window that holds missing samples gives.
-enum class Coasts {
+enum class CoastRule {
   nearest,  ///< It is a cell, and is missing if its nearest corner is.
   any,      ///< Its valid samples vote.
   unsure,   ///< That is for the general path to say.
@@ -18,7 +18,7 @@ class LaneVotes {
   static constexpr int step = lanes<Word>;
 
   HWY_INLINE LaneVotes(const Operands& pass, const Nodata& nodata, const votes::Keys& keys,
-                       const Fill& fill, Coasts coasts)
+                       const Fill& fill, CoastRule coasts)
       : pass_(pass),
         nodata_(nodata),
         fill_(fill),
@@ -139,8 +139,8 @@ class LaneVotes {
       valid = hn::Max(valid, counts[tap]);
     }
     Lanes is_valid = hn::Not(has_any);
-    if (coasts_ == Coasts::any) is_valid = valid > hn::Set(int_tag, 2 * votes::tie_votes);
-    if (coasts_ == Coasts::nearest) {
+    if (coasts_ == CoastRule::any) is_valid = valid > hn::Set(int_tag, 2 * votes::tie_votes);
+    if (coasts_ == CoastRule::nearest) {
       is_valid = missing < least_to_tie(valid);
       is_void = valid < least_to_tie(missing);
     }
@@ -209,6 +209,6 @@ class LaneVotes {
   const Fill& fill_;
   /// Copies cannot alias the output, and so stay in registers.
   votes::Keys keys_;
-  Coasts coasts_;
+  CoastRule coasts_;
   bool keeps_type_;
 };
