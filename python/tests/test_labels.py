@@ -146,7 +146,7 @@ def test_the_command_streams_labels(program):
     program("resize in.npy out.npy --shape 700x1000 --method label")
     expected = gl.resize(data, (700, 1000), method="label")
     np.testing.assert_array_equal(np.load("out.npy"), expected, strict=True)
-    np.savetxt("turn.txt", TURN)
+    np.savetxt("turn.txt", np.column_stack([TURN, [0, 0]]))
     program("affine in.npy out.npy --matrix turn.txt --method label")
     expected = gl.affine(data, TURN, method="label")
     np.testing.assert_array_equal(np.load("out.npy"), expected, strict=True)

@@ -246,13 +246,13 @@ GRIDLERP_HD unsigned make_run(const VotePass& pass, const Runs& runs, Index numb
   return unmade;
 }
 
-/// Calls `use<Rank>()` with the least that serves `pass`.
+/// Calls `use` with the least rank that serves `pass`.
 template <class Use>
 decltype(auto) with_rank(const VotePass& pass, Use use) {
-  if (pass.rank == 1) return use.template operator()<1>();
-  if (pass.rank == 2) return use.template operator()<2>();
-  if (pass.rank == 3) return use.template operator()<3>();
-  return use.template operator()<max_rank>();
+  if (pass.rank == 1) return use(std::integral_constant<int, 1>());
+  if (pass.rank == 2) return use(std::integral_constant<int, 2>());
+  if (pass.rank == 3) return use(std::integral_constant<int, 3>());
+  return use(std::integral_constant<int, max_rank>());
 }
 
 }  // namespace votes

@@ -74,7 +74,8 @@ __global__ void crowded_kernel(const GRIDLERP_GRID_CONSTANT VotePass pass,
 
 Launch CudaBackend::plan(const VotePass& planned) const {
   const Runs runs(planned, Index{4} * threads * tuning::fewest_blocks * gpu_.multiprocessors);
-  const auto kernel = with_rank(planned, []<int Rank>() { return listed<vote_kernel<Rank>>(); });
+  const auto kernel =
+      with_rank(planned, [](auto rank) { return listed<vote_kernel<decltype(rank)::value>>(); });
   // The sweeps count four labels each, of which one may be the fill value.
   const bool may_crowd = planned.taps >= 4 * most_sweeps && size_of(planned.in_type) > 1;
   const int shift = ManyLabels::shift_for(planned.taps, planned.in_type);

@@ -1,4 +1,5 @@
 // The method `label`, in every operation.
+#include "gridlerp/routes.hpp"
 #include "gridlerp/sampler.hpp"
 #include "gridlerp/types/message.hpp"
 #include "reference/vote.hpp"
@@ -19,11 +20,16 @@ class Labels : public OnEachBackend {
  protected:
   static Array there(const ConstView& array) { return copy_to(device(), array); }
 
+  /// With none of the CPU's vector loops, whichever instruction sets were built.
+  static Array plain_result(const Array& data, const Array& like, const Work& run) {
+    const RouteLog log({"cpu/votes/rows", "cpu/points/votes"});
+    return portable_result(data, like.dtype(), like.shape(), run);
+  }
+
   /// Which must be the portable code's, in any layout.
   static Array result_of(Random& random, const Array& data, const Operation& operation) {
     const Array got = copy_to({}, operation(there(data)));
-    EXPECT_TRUE(
-        same_bits(got, portable_result(data, got.dtype(), got.shape(), std::cref(operation))));
+    EXPECT_TRUE(same_bits(got, plain_result(data, got, std::cref(operation))));
     expect_same_in_any_layout(random, device(), data, got, std::cref(operation));
     return copy_to({}, got);
   }
@@ -213,8 +219,7 @@ TEST_P(Labels, PointsTakeTheValueWithTheMostWeight) {
       sample(in, copy_to(in.device, points), out, options);
     };
     const Array result = copy_to({}, sample(there(data), there(points), options));
-    expect_same_in_any_layout(random, device(), data,
-                              portable_result(data, result.dtype(), {count}, run), run);
+    expect_same_in_any_layout(random, device(), data, plain_result(data, result, run), run);
     EXPECT_TRUE(same_bits(Grid(data, {}, options)(there(points)), result));
     const Reals values = valid_values(data, options);
     const Reals got = values_of(result);

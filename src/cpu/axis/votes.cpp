@@ -84,11 +84,12 @@ Launch::Run plan_rows(const Job& job) {
 /// As a GPU's threads do.
 void make_runs(const VotePass& pass) {
   const votes::Runs runs(pass, 256);
-  const auto make = votes::with_rank(pass, [&]<int Rank>() {
-    return votes::visit_bits(size_of(pass.in_type), []<class Bits>(Bits /*bits*/) {
-      return &votes::make_run<Bits, Rank>;
-    });
-  });
+  const auto make =
+      votes::with_rank(pass, [&]<int Rank>(std::integral_constant<int, Rank> /*rank*/) {
+        return votes::visit_bits(size_of(pass.in_type), []<class Bits>(Bits /*bits*/) {
+          return &votes::make_run<Bits, Rank>;
+        });
+      });
   const auto cost = static_cast<Index>(std::min(pass.taps, 0x1p40)) + 8;
   parallel_for(runs.count, runs.length * cost, [&](Index run, Index end) {
     for (; run < end; ++run) {
