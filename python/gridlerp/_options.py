@@ -166,9 +166,16 @@ def _number(value: Any, name: str) -> complex | None:
         return value
     held = _scalar(value, name)
     # To some, nodata=False would mean "none"; it must not mark every zero.
-    if not isinstance(held, numbers.Complex) or (isinstance(held, bool) and "fill" not in name):
+    if not isinstance(held, numbers.Complex) or isinstance(held, bool):
         raise TypeError(f"{name} is {value!r}, but must be a single number")
     return int(held) if isinstance(held, numbers.Integral) else complex(held)
+
+
+def _fill(options: Options) -> complex | None:
+    """It may be a bool for the methods whose results may be."""
+    fill, method = options.get("fill"), options.get("method")
+    keeps_type = isinstance(method, str) and method in ("nearest", "label")
+    return int(fill) if keeps_type and isinstance(fill, (bool, np.bool_)) else _number(fill, "fill")
 
 
 def _real(value: Any, name: str) -> float:
@@ -206,7 +213,7 @@ def native_options(options: Options) -> _core.Options:
     return _core.Options(
         methods_of(options),
         [word(name, "boundary") for name in boundaries],
-        _number(options.get("fill"), "fill"),
+        _fill(options),
         _number(options.get("nodata"), "nodata"),
         _dtype_name(options.get("dtype")),
         _real(options["a"], "a") if "a" in options else -0.5,

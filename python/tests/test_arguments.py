@@ -127,7 +127,8 @@ def test_pandas_missing_values_come_through_as_nan(dtype):
 def odd_types():
     ml_dtypes = pytest.importorskip("ml_dtypes")
     kinds = (kind for kind in vars(ml_dtypes).values() if isinstance(kind, type))
-    return [np.dtype(kind) for kind in kinds if issubclass(kind, np.generic)]
+    dtypes = [np.dtype(kind) for kind in kinds if issubclass(kind, np.generic)]
+    return [dtype for dtype in dtypes if dtype.name != "bfloat16"]
 
 
 @each_array

@@ -25,7 +25,7 @@ __device__ __forceinline__ Spot<Rank> spot_of(const VotePass& pass, const Runs& 
 
 /// Each run's word in `left` gets a bit for each output that needs a hash table.
 template <int Rank>
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(threads, blocks_that_fit(threads, 8))
     vote_kernel(const GRIDLERP_GRID_CONSTANT VotePass pass, const GRIDLERP_GRID_CONSTANT Runs runs,
                 unsigned* left) {
   __shared__ std::uint16_t hard[threads * Runs::longest];
