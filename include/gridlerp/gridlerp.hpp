@@ -1,6 +1,10 @@
 // The whole host API.
 #pragma once
 
+#if __cplusplus <= 201703L
+#error "gridlerp needs C++20: give the compiler, and nvcc too, -std=c++20"
+#else
+
 #include "gridlerp/adjoint.hpp"
 #include "gridlerp/cache.hpp"
 #include "gridlerp/cpu.hpp"
@@ -22,3 +26,5 @@ namespace gridlerp {
 std::string_view version();
 
 }  // namespace gridlerp
+
+#endif

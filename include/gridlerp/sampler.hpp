@@ -2,6 +2,10 @@
 // compiles under NVRTC.
 #pragma once
 
+#if __cplusplus < 201703L
+#error "gridlerp's sampler needs C++17: give the compiler, and nvcc too, -std=c++17"
+#else
+
 #include "gridlerp/math/point.hpp"
 #include "gridlerp/math/sampled_vote.hpp"
 #include "gridlerp/math/texture.hpp"
@@ -39,12 +43,26 @@ class Sampler {
  public:
   using Value = typename points::SplineWorkFor<T, Order, Rank>::Type;
 
+  /// A size for each axis, in any integer types.
+  struct Sizes {
+    template <class... Whole>
+    GRIDLERP_HD Sizes(Whole... sizes) : along{static_cast<Index>(sizes)...} {
+      static_assert(sizeof...(Whole) == Rank, "give one size for each axis");
+    }
+    template <class Whole>
+    GRIDLERP_HD Sizes(const Whole (&sizes)[Rank]) {
+      for (int axis = 0; axis < Rank; ++axis) along[axis] = static_cast<Index>(sizes[axis]);
+    }
+    GRIDLERP_HD Index operator[](int axis) const { return along[axis]; }
+
+    Index along[Rank];
+  };
+
   Sampler() = default;
   GRIDLERP_HD explicit Sampler(const Lattice<Rank>& lattice) : lattice_(lattice) {}
 
   /// For samples in C order with no gaps. The fill value is 0 for `pad`, and otherwise NaN.
-  GRIDLERP_HD Sampler(const T* samples, const Index (&shape)[Rank],
-                      Boundary boundary = Boundary::fill) {
+  GRIDLERP_HD Sampler(const T* samples, const Sizes& shape, Boundary boundary = Boundary::fill) {
     static_assert(!is_prefiltered, "a spline needs its prefilter; get the sampler from a Grid");
     lattice_.values.samples = samples;
     lattice_.values.are_narrow = sizeof(T) <= 2;
@@ -56,7 +74,7 @@ class Sampler {
   }
 
   /// The same in physical units.
-  GRIDLERP_HD Sampler(const T* samples, const Index (&shape)[Rank], const Extent (&extent)[Rank],
+  GRIDLERP_HD Sampler(const T* samples, const Sizes& shape, const Extent (&extent)[Rank],
                       Boundary boundary = Boundary::fill)
       : Sampler(samples, shape, boundary) {
     for (int axis = 0; axis < Rank; ++axis) lattice_.axes[axis].place(extent[axis]);
@@ -221,3 +239,5 @@ class Sampler {
 };
 
 }  // namespace gridlerp
+
+#endif

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -17,9 +18,26 @@ constexpr int max_rank = 16;
 
 class Shape {
  public:
+  /// Any whole number, since braces would not narrow a `size_t`.
+  struct Size {
+    template <class Whole>
+      requires std::is_convertible_v<Whole, Index> && (!std::is_floating_point_v<Whole>)
+    Size(Whole size) : value(static_cast<Index>(size)) {}
+
+    Index value;
+  };
+
   Shape() = default;
-  Shape(std::initializer_list<Index> values) {
-    for (const Index value : values) push_back(value);
+  Shape(std::initializer_list<Size> sizes) {
+    for (const Size size : sizes) push_back(size.value);
+  }
+  template <std::integral Whole>
+  Shape(const std::vector<Whole>& sizes) {
+    for (const Size size : sizes) push_back(size.value);
+  }
+  template <std::integral Whole, std::size_t Rank>
+  Shape(const std::array<Whole, Rank>& sizes) {
+    for (const Size size : sizes) push_back(size.value);
   }
 
   /// Throws a ValueError past `max_rank`.

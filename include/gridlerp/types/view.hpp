@@ -12,6 +12,11 @@
 
 namespace gridlerp {
 
+/// Throws a ValueError unless an array of `shape` has `count` elements.
+void check_element_count(Index count, const Shape& shape);
+/// The rows end to end. Throws a ValueError unless they are of one length.
+std::vector<double> join_rows(std::initializer_list<std::initializer_list<double>> rows);
+
 /// Use it as `View` or `ConstView`.
 template <class Void>
 struct BasicView {
@@ -54,6 +59,24 @@ struct BasicView {
       owner = kept;
     }
   }
+
+  /// The same in C order, with a shape that covers it: `View(vector, {lines, length})`.
+  template <std::ranges::contiguous_range Range>
+    requires(!std::is_array_v<std::remove_reference_t<Range>>) &&
+            std::is_constructible_v<BasicView, Range>
+  BasicView(Range&& range, const Shape& sizes) : BasicView(std::forward<Range>(range)) {
+    check_element_count(shape[0], sizes);
+    shape = sizes;
+    strides = dense_strides(sizes, size_of(dtype));
+  }
+
+  /// A copy of a braced list, in float64. As a template, it leaves `{{0}, {1}}` to be rows.
+  template <class = void>
+    requires std::is_const_v<Void>
+  BasicView(std::initializer_list<double> numbers) : BasicView(std::vector<double>(numbers)) {}
+  BasicView(std::initializer_list<std::initializer_list<double>> rows)
+    requires std::is_const_v<Void>
+      : BasicView(join_rows(rows), {rows.size(), rows.size() == 0 ? 0 : rows.begin()->size()}) {}
 
   /// A `View` converts to a `ConstView`.
   template <class Other>
