@@ -1,7 +1,8 @@
 """What surrounds every call: the ways in for torch.compile, and for arrays that are traced."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
+from importlib import import_module
 from sys import modules
 from typing import Any, TypeVar, cast
 
@@ -35,9 +36,11 @@ def uncompiled(function: Function) -> Function:
     So an ordinary call pays for no search of its arguments, and imports no framework.
     """
     name = function.__qualname__
+    has_met_torch = False
 
     @wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
+        nonlocal has_met_torch
         set_frame_hook = hook = None
         if "torch._dynamo" in modules:
             torch = modules["torch"]
@@ -48,13 +51,16 @@ def uncompiled(function: Function) -> Function:
             set_frame_hook = torch._C._dynamo.eval_frame.set_eval_frame
             hook = set_frame_hook(None)
         try:
-            try:
-                return function(*arguments, **keywords)
-            except Traced as error:
-                met = error.with_traceback(None)
-            except DeviceError as error:
-                met = _captured(error, name, arguments, keywords)
-            return _start_again()(name, met, arguments, keywords)
+            # Unwinding from the C++ code takes as long as a step does.
+            if not (has_met_torch and (met := _requiring_gradient(arguments))):
+                try:
+                    return function(*arguments, **keywords)
+                except Traced as error:
+                    met = error.with_traceback(None)
+                    has_met_torch = met.package == "torch" and name in _autodiff().CALLS
+                except DeviceError as error:
+                    met = _captured(error, name, arguments, keywords)
+            return _autodiff().start_again(name, met, arguments, keywords)
         finally:
             if set_frame_hook:
                 set_frame_hook(hook)
@@ -62,10 +68,17 @@ def uncompiled(function: Function) -> Function:
     return cast(Function, call)
 
 
-def _start_again() -> Any:
-    if "gridlerp._autodiff" not in modules:
-        import gridlerp._autodiff  # noqa: F401
-    return modules["gridlerp._autodiff"].start_again
+@cache
+def _autodiff() -> Any:
+    return import_module("gridlerp._autodiff")
+
+
+def _requiring_gradient(arguments: tuple[Any, ...]) -> Traced | None:
+    torch = modules["torch"]
+    for given in arguments[:2]:
+        if type(given) is torch.Tensor and given.requires_grad and torch.is_grad_enabled():
+            return Traced("", "torch", given)
+    return None
 
 
 def _captured(error: DeviceError, name: str, arguments: Any, keywords: Any) -> Traced:

@@ -1,5 +1,8 @@
 """Calls under JAX's transforms, and in XLA's programs."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from differentiable import CASES, MATRIX, noise, points
@@ -166,3 +169,31 @@ def test_errors_name_their_cause():
     with pytest.raises(NotImplementedError, match="result in uint8"):
         jax.grad(lambda x: gl.resize(x, 3, dtype="uint8").sum() + x[0])(line)
     assert jax.jit(lambda x: gl.resize(x, 2, nodata=0, dtype="uint8"))(line).tolist() == [1, 2]
+
+
+SHARDED = """
+import jax, numpy as np, gridlerp as gl
+from jax.sharding import Mesh, NamedSharding, PartitionSpec as P
+
+jax.config.update("jax_num_cpu_devices", 2)
+mesh = Mesh(jax.devices("cpu"), "items")
+table, at = np.float32([1, 4, 9, 7]), np.float32([[0.5, 1.25, 1.5, 2.75]])
+
+def loss(table, at):
+    return (gl.sample(table, at, method="cubic") ** 2).sum()
+
+def in_shards(table, at):
+    return jax.lax.psum(loss(table, at), "items")
+
+split = jax.shard_map(in_shards, mesh=mesh, in_specs=(P(), P(None, "items")), out_specs=P())
+placed = jax.device_put(at, NamedSharding(mesh, P(None, "items")))
+expected = jax.grad(loss, (0, 1))(table, at)
+for found in (jax.jit(jax.grad(one, (0, 1)))(table, placed) for one in (split, loss)):
+    for pair in zip(found, expected):
+        np.testing.assert_allclose(*pair, 1e-6)
+"""
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+def test_gradients_are_summed_over_devices():
+    subprocess.run([sys.executable, "-c", SHARDED], check=True)

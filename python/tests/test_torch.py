@@ -1,6 +1,7 @@
 """Calls under PyTorch's autograd, transforms and compilers."""
 
 import io
+import typing
 import weakref
 
 import numpy as np
@@ -122,6 +123,24 @@ def test_one_compiled_graph_serves_all_sizes(device):
         arguments = images_and_flows(device, batch, size)
         close(gradients(compiled, arguments), gradients(Warper(), arguments), rtol=0, atol=0)
     assert counter.frame_count == 1
+
+
+def test_numbers_that_dynamo_makes_symbols_are_taken_as_they_are():
+    def read(data, fill, radius, axis, scale):
+        return gl.affine(data, [scale], 0.5, axes=axis, method="lanczos", radius=radius, fill=fill)
+
+    torch.compiler.reset()
+    compiled = torch.compile(read, fullgraph=True, dynamic=True, backend="aot_eager")
+    data = torch.tensor(noise(3, 4, 5, 6))
+    for numbers in ((1.5, 2, 2, 1.25), (2.5, 4, 3, 0.75)):
+        close(compiled(data, *numbers), read(data, *numbers), rtol=0, atol=0)
+
+
+def test_a_bad_argument_raises_as_usual_in_compiled_code():
+    torch.compiler.reset()
+    with pytest.raises(ValueError, match="bilinear"):
+        torch.compile(lambda x: gl.resize(x, 3, method="bilinear"), backend="eager")(torch.ones(2))
+    assert torch.compile(gl.resize, backend="eager")(torch.ones(2), 3).tolist() == [1, 1, 1]
 
 
 def test_a_compiled_graph_tells_plans_apart(device):
@@ -315,6 +334,26 @@ def test_a_derivative_that_is_not_provided_is_an_error(why):
     ):
         with pytest.raises((NotImplementedError, ValueError), match=why):
             differentiate(MISSING[why])
+
+
+@pytest.mark.parametrize("method", ["nearest", "linear", "cubic", "spline"])
+@pytest.mark.parametrize(
+    "how",
+    [{"boundary": name} for name in typing.get_args(gl.Boundary)] + [{"period": 7.5}],
+    ids=lambda how: str(*how.values()),
+)
+def test_physical_units_are_differentiated_as_they_are_read(method, how):
+    """An ordinary call on each unit vector gives the matrix, whose transpose is the gradient."""
+    at, how = np.r_[np.linspace(-9.1, 12.3, 31), 7, 1], how | {"method": method, "fill": 0}
+    uneven = method in ("nearest", "linear") and how.get("boundary") in (None, "pad", "fill")
+    nodes = np.array([7, 6.2, 4, 1.9, 1]) if uneven else np.linspace(7, 1, 5)
+    for read in (
+        lambda x: gl.Grid(x, nodes=[nodes], **how)(at[None]),
+        lambda x: gl.Grid(x, [(7, 1)], **how)(at[None]),
+        lambda x: gl.interp(x, nodes, at, 0, **how),
+    ):
+        found = torch.func.jacrev(read)(torch.zeros(5, dtype=torch.float64))
+        close(found, torch.tensor(read(np.eye(5))), rtol=0, atol=1e-12)
 
 
 def test_a_grid_of_a_parameter_follows_its_training():

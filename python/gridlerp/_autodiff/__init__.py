@@ -5,6 +5,7 @@ the framework's graph. The steps' rules are written once, in operations that bot
 """
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -31,6 +32,11 @@ CALLS: dict[str, Callable[..., Any]] = {
 }
 
 
+@cache
+def _framework(package: str) -> Any:
+    return import_module(f"{__name__}.{package}").Framework
+
+
 def start_again(name: str, met: Traced, arguments: tuple[Any, ...], keywords: Any) -> Any:
     if name.endswith(".__init__"):
         vars(arguments[0]).clear()
@@ -38,5 +44,4 @@ def start_again(name: str, met: Traced, arguments: tuple[Any, ...], keywords: An
         return None
     if name not in CALLS:
         raise met
-    framework = import_module(f"{__name__}.{met.package}").Framework(met.array)
-    return CALLS[name](framework, *arguments, **keywords)
+    return CALLS[name](_framework(met.package)(met.array), *arguments, **keywords)

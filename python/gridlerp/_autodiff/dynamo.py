@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.eval_frame import skip_code
+from torch.utils._pytree import tree_map_only
 
 import gridlerp
 from gridlerp._autodiff import CALLS
@@ -17,6 +18,9 @@ _NAMES = frozenset(CALLS)
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def gridlerp_call(name: str, plan: Any, arguments: Any, keywords: Any) -> Any:
     """Only the stage after Dynamo looks inside, and there it finds the operator."""
+    plan, arguments, keywords = tree_map_only(torch.SymFloat, float, (plan, arguments, keywords))
+    # Only sizes stay symbols.
+    keywords = dict(keywords) | tree_map_only(torch.SymInt, int, {k: v for k, v in keywords.items() if k != "shape"})
     try:
         if isinstance(plan, str):
             arguments = (plan_named(plan), *arguments)

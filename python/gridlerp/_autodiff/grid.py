@@ -183,7 +183,7 @@ class Slopes(Read):
         data = np.empty(*self.plan._form)
         self.plan._grid.copy_data(_core.view_of(data))  # type: ignore[arg-type]
         grid = self.plan
-        keywords = grid._keywords | {"axes": _axes_of(grid)}
+        keywords: Any = grid._keywords | {"axes": _axes_of(grid)}
         placement = _placement(data.shape, grid._extent or None, grid._nodes or None, **keywords)
         return Indexed(framework, placement, framework.constant(data), coordinates)
 

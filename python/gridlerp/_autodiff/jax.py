@@ -30,6 +30,19 @@ _step = Primitive("gridlerp")
 _along = Primitive("gridlerp_along")
 
 
+def _varying(array: Array) -> frozenset[Any]:
+    kind = jax.typeof(array)
+    return frozenset(kind.mat.varying if hasattr(kind, "mat") else kind.vma)
+
+
+def _alike(arrays: list[Array]) -> list[Array]:
+    """Under `shard_map`, the gradient of an array that devices share is then summed over them."""
+    each = [_varying(one) for one in arrays]
+    lacking = [tuple(frozenset().union(*each) - own) for own in each]
+    vary = partial(jax.lax.pcast, to="varying") if hasattr(jax.lax, "pcast") else jax.lax.pvary
+    return [vary(one, axes) if axes else one for one, axes in zip(arrays, lacking, strict=True)]
+
+
 class Framework(steps.Framework):
     xp = jnp
     library = _load("jax", "Jax")
@@ -39,13 +52,13 @@ class Framework(steps.Framework):
         call, arrays = Call.of(step, form, operands)
         if not step.is_derived:
             check_has(form.dtype)
-        return _step.bind(*arrays, call=call)
+        return _step.bind(*_alike(arrays), call=call)
 
     def along(
         self, step: Step, form: Form, operands: Operands, slot: int, direction: Array
     ) -> Array:
         call, arrays = Call.of(step, form, operands)
-        return _along.bind(*arrays, direction, call=call, slot=slot)
+        return _along.bind(*_alike([*arrays, direction]), call=call, slot=slot)
 
     def constant(self, numbers: NDArray[Any]) -> Array:
         with enable_x64(True), jax.ensure_compile_time_eval():
@@ -93,7 +106,10 @@ def _run(*arrays: Array, call: Call) -> Array:
 
 
 def _form(*arrays: Any, call: Call, slot: int = 0) -> Any:
-    return jax.core.ShapedArray(call.form.shape, np.dtype(call.form.dtype))
+    """It is on the operands' mesh, and differs between the same devices."""
+    sharding = jax.sharding.NamedSharding(arrays[0].sharding.mesh, jax.sharding.PartitionSpec())
+    form = {"shape": call.form.shape, "dtype": np.dtype(call.form.dtype), "weak_type": False}
+    return arrays[0].update(**form, sharding=sharding)
 
 
 def _lower(context: Any, *arrays: Any, call: Call) -> Any:

@@ -28,7 +28,7 @@ from gridlerp._autodiff.step import (
 from gridlerp._libraries.base import Traced
 from gridlerp._operations.resample import Resampler
 from gridlerp._operations.resize import Resizer, _arguments
-from gridlerp._options import Axes, flags, native_options, small, whole
+from gridlerp._options import Axes, flags, small, whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Resize(Step):
     def maker(self, data: Shape, values: Shape) -> _core.Maker:
         sizes = tuple([values[axis] for axis in self.axes])
         arguments = _core.ResizeArguments(
-            sizes, self.plain_options(), self.axes, self.align, self.antialias
+            sizes, self.plain_options(), list(self.axes), self.align, list(self.antialias)
         )
         return _core.Maker.planned(arguments.plan(outline(data), 0))
 
@@ -180,7 +180,8 @@ def resample(
     data, maps = framework.data(data, out), framework.numbers(positions, "positions", 1)
     axis, length = small(axis, "axis"), None if length is None else whole(length, "length")
     given = zeros("float32", framework.known(maps.shape))
-    remapping = _core.Remapping(given, native_options(options), axis, length, None)
+    step = Resample(options=as_text(options), axis=axis)
+    remapping = _core.Remapping(given, step.plain_options(), axis, length, None)
     _, dtype = remapping.form(outline(framework.known(data.shape), framework.dtype(data)))
     axis %= data.ndim
     is_flat = data.ndim == 1 and length is not None and length != data.shape[0]
@@ -193,7 +194,7 @@ def resample(
     if is_widened:
         data, maps, axis = data[None], maps[None], 1
     count = maps.shape[0 if maps.ndim == 1 else axis]
-    step = Resample(options=as_text(options), axis=axis)
+    step = replace(step, axis=axis)
     result = framework.result(step, with_sizes(data.shape, [axis], [count]), dtype, data, maps)
     return result.reshape(-1) if is_flat else result[0] if is_widened else result
 

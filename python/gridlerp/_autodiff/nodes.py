@@ -29,6 +29,7 @@ from gridlerp._operations.interp import settled
 
 # They read only the two nodes around a point, so the spacing of the others plays no part.
 _LOCAL_METHODS = ("nearest", "linear")
+_REPEATING = ("mirror", "symmetric", "periodic")
 
 
 def _closed(nodes: NDArray[Any], period: float) -> NDArray[Any]:
@@ -72,17 +73,23 @@ def located(
     """
     xp, fine = framework.xp, framework.finest()
     _check_locatable(nodes, period, method)
+    if count < 2:
+        raise not_provided("among the nodes of an axis with one sample", "drop that axis")
     last = count - 1
     if type(nodes) is Held:
         numbers = nodes.numbers()
         if period is not None:
-            numbers = numbers if len(numbers) == count else np.linspace(*numbers, count)
+            numbers = (
+                numbers if len(numbers) == count else np.linspace(numbers[0], numbers[1], count)
+            )
             numbers = _closed(numbers, period)
             last = len(numbers) - 1
             if last < count and method not in _LOCAL_METHODS:
                 raise not_provided(f"of '{method}' with a repeated end node", "leave that one out")
         if method not in _LOCAL_METHODS and not _are_even(numbers):
             raise not_provided(f"of '{method}' among uneven nodes here", "use 'linear'")
+        if period is None and boundary in _REPEATING and not _are_even(numbers):
+            raise ValueError(f"boundary '{boundary}' needs evenly spaced nodes; use another")
         nodes = Held.of(numbers, "nodes")
         widths = np.diff(numbers.astype(np.int64 if numbers.dtype.kind in "iu" else float))
         widths = framework.constant((widths * ((len(numbers) - 1) / last)).astype(fine))
@@ -181,12 +188,15 @@ def _along(
     framework: Framework,
     kind: type[Interp | Rebin],
     data: Array,
-    *arguments: Any,
+    nodes: Array,
+    at: Array,
+    axis: int,
+    period: Any,
     out: None,
     options: Any,
 ) -> Array:
     data = framework.data(data, out)
-    along, nodes, at = settled(kind is Rebin, *arguments, options)
+    along, nodes, at = settled(kind is Rebin, nodes, at, axis, period, options)
     if getattr(nodes, "ndim", 0) == 1:
         with suppress(Traced):  # Shared nodes are checked on the host anyway.
             nodes = on_host(nodes, along.names[0])
@@ -221,7 +231,7 @@ def interp(
     out: None = None,
     **options: Any,
 ) -> Array:
-    return _along(framework, Interp, data, nodes, at, axis, period, out=out, options=options)
+    return _along(framework, Interp, data, nodes, at, axis, period, out, options)
 
 
 def rebin(
@@ -235,4 +245,4 @@ def rebin(
     out: None = None,
     **options: Any,
 ) -> Array:
-    return _along(framework, Rebin, data, edges, new_edges, axis, period, out=out, options=options)
+    return _along(framework, Rebin, data, edges, new_edges, axis, period, out, options)

@@ -150,7 +150,7 @@ class Warp(Points):
         """With the offset as its last column, and with its rows in front."""
         xp, rows = framework.xp, len(self.axes)
         if offset is not None and matrix.shape[-1] > self.columns:
-            matrix = matrix[..., :rows, :] + 0 * offset[..., :1, None]  # For its batch.
+            matrix = matrix[..., :rows, :]
         elif offset is not None:
             batch = xp.broadcast_shapes(matrix.shape[:-2], offset.shape[:-1])
             parts = (matrix, self.columns), (offset[..., None], 1)
@@ -358,6 +358,8 @@ def _warp(
         where[0] = Held.of(np.diag(matrix.numbers()), "matrix")
     elif matrix.ndim == 1:
         where[0] = framework.xp.diag(matrix)
+    if where[0].shape[-1] > step.columns and framework.has(where[1:]):
+        raise ValueError("matrix has an offset in its last column, so offset cannot be given too")
     batch: Shape = (1,) * len(paired)
     for slot, (one, own_axes) in enumerate(zip(where, (2, 1), strict=False)):
         if type(one) is not Held:

@@ -75,10 +75,15 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
+def _apart_from_fills(options: Any) -> tuple[_core.Options, list[complex]]:
+    fills = channel_fills(options.get("fill"))
+    return native_options(options | {"fill": None} if fills else options), fills
+
+
 @_core.memoized
 def as_text(options: Any) -> str:
     """Options in a form that can be compared, even with a NaN, and saved with a graph."""
-    native_options({**options, "fill": None} if channel_fills(options.get("fill")) else options)
+    _apart_from_fills(options)
     named = {"dtype": _dtype_name(options["dtype"])} if "dtype" in options else {}
     return json.dumps(options | named, default=_plain, sort_keys=True)
 
@@ -93,8 +98,7 @@ def _native(text: str, is_linear: bool, is_derived: bool) -> tuple[_core.Options
     options = _from_text(text) | ({"fill": 0} if is_linear else {})
     if is_derived:
         options["dtype"] = None
-    fills = channel_fills(options.get("fill"))
-    return native_options({**options, "fill": None} if fills else options), fills
+    return _apart_from_fills(options)
 
 
 def not_provided(what: str, remedy: str) -> NotImplementedError:
@@ -177,9 +181,10 @@ class Step(ABC):
 
     def derived(self: AnyStep, **changes: Any) -> AnyStep:
         key = tuple(changes.items())
-        if key not in self._variants:
-            self._variants[key] = replace(self, is_derived=True, **changes)
-        return self._variants[key]  # type: ignore[no-any-return]
+        step: AnyStep | None = self._variants.get(key)
+        if step is None:
+            step = self._variants[key] = replace(self, is_derived=True, **changes)
+        return step
 
     def linear(self: AnyStep, **changes: Any) -> AnyStep:
         """The part that is linear in the data, which is the derivative in it."""
@@ -376,12 +381,13 @@ def zeros(dtype: str, shape: tuple[int, ...]) -> _core.View:
 
 def _checked(step: Step, data: Shape, values: Shape, *forms: Any) -> str:
     key = (data, values, *(form[:2] for form in forms))
-    if key not in step._variants:
+    dtype: str | None = step._variants.get(key)
+    if dtype is None:
         if len(step._variants) > 256:
             step._variants.clear()
         job = _core.Job(step.maker(data, values), "result", [None] * len(forms))
-        step._variants[key] = job.check([zeros(*form[:2]) for form in forms], data)
-    return step._variants[key]  # type: ignore[no-any-return]
+        dtype = step._variants[key] = job.check([zeros(*form[:2]) for form in forms], data)
+    return dtype
 
 
 def counted(axes: Sequence[int], rank: int) -> tuple[int, ...]:

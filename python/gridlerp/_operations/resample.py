@@ -216,7 +216,7 @@ class Resampler(Plan):
             raise ValueError(f"axis is {axis}, but values has {len(shape)} axes")
         lines = max(shape[0] // self._outputs, shape[0] > 0) if self._outputs else 1
         shape[axis] = self._plan.line_elements * (lines if len(shape) == 1 else 1)
-        if np.iscomplexobj(self._tables.get("multiply")):
+        if np.iscomplexobj(self._tables.get("multiply", 0)):
             return tuple(shape), "float64" if dtype == "complex128" else "float32"
         return tuple(shape), None
 
