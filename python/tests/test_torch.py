@@ -1,8 +1,11 @@
 """Calls under PyTorch's autograd, transforms and compilers."""
 
 import io
+import runpy
+import sys
 import typing
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -367,6 +370,15 @@ def test_a_grid_of_a_parameter_follows_its_training():
     assert seen.item() == 1
     with pytest.raises(TypeError, match="can only be called"):
         grid.sampler()
+
+
+def test_the_example_registers_its_images(tmp_path, monkeypatch):
+    pytest.importorskip("matplotlib").use("agg")
+    monkeypatch.setattr(sys, "argv", ["register.py", str(tmp_path / "register.png")])
+    made = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "register.py"))
+    before, after = ((image - made["fixed"]).square().mean() for image in made["results"].values())
+    assert after < before / 10
+    assert (tmp_path / "register.png").stat().st_size > 10_000
 
 
 def test_a_cuda_graph_captures_both_passes(torch_gpu):

@@ -20,7 +20,9 @@ def gridlerp_call(name: str, plan: Any, arguments: Any, keywords: Any) -> Any:
     """Only the stage after Dynamo looks inside, and there it finds the operator."""
     plan, arguments, keywords = tree_map_only(torch.SymFloat, float, (plan, arguments, keywords))
     # Only sizes stay symbols.
-    keywords = dict(keywords) | tree_map_only(torch.SymInt, int, {k: v for k, v in keywords.items() if k != "shape"})
+    keywords = dict(keywords) | tree_map_only(
+        torch.SymInt, int, {k: v for k, v in keywords.items() if k != "shape"}
+    )
     try:
         if isinstance(plan, str):
             arguments = (plan_named(plan), *arguments)
