@@ -6,6 +6,7 @@
 #error "gridlerp's sampler needs C++17: give the compiler, and nvcc too, -std=c++17"
 #else
 
+#include "gridlerp/math/hermite.hpp"
 #include "gridlerp/math/point.hpp"
 #include "gridlerp/math/sampled_vote.hpp"
 #include "gridlerp/math/texture.hpp"
@@ -93,6 +94,8 @@ class Sampler {
       return votes::label_at<T, Label>(lattice_, positions_of(coordinates...));
     } else if constexpr (How == Method::texture) {
       return filtered(positions_of(coordinates...));
+    } else if constexpr (basis().is_hermite) {
+      return on_curve(positions_of(coordinates...).along[0], false);
     } else {
       if constexpr (basis().is_polynomial && Rank <= 3) {
         const Value value = inside(coordinates...);
@@ -110,13 +113,18 @@ class Sampler {
     static_assert(sizeof...(Coordinates) == Rank, "give one coordinate for each axis");
     static_assert(How != Method::label, "labels have no derivative; use linear on a mask");
     static_assert(How != Method::texture, "the texture unit has no derivative");
-    return anywhere(lattice_, positions_of(coordinates...), axis);
+    if constexpr (basis().is_hermite) {
+      return on_curve(positions_of(coordinates...).along[0], true);
+    } else {
+      return anywhere(lattice_, positions_of(coordinates...), axis);
+    }
   }
 
  private:
   static constexpr int capacity = basis_of(How, 0, Order).taps;
   static constexpr bool is_prefiltered = basis_of(How).is_prefiltered;
   static_assert(Rank >= 1 && Rank <= max_point_rank && !basis_of(How).covers_cells);
+  static_assert(Rank == 1 || !basis_of(How).is_hermite, "pchip and makima read along one axis");
   static_assert(capacity != 0, "a spline's order is 2 to 5");
 
   GRIDLERP_HD static constexpr Basis basis(int radius = 0) { return basis_of(How, radius, Order); }
@@ -140,6 +148,22 @@ class Sampler {
     }
     GRIDLERP_HD bool is_missing(Index offset) const {
       return values.missing_samples.may_hold(sample(offset));
+    }
+  };
+
+  /// The one axis, for `hermite`.
+  struct Line {
+    const Lattice<Rank>& lattice;
+    Index length;
+    Boundary boundary;
+
+    GRIDLERP_HD Value sample(Index index) const {
+      const Value value = Source{lattice.values}.sample(index * lattice.axes[0].stride);
+      const bool is_missing = lattice.values.missing_samples.may_hold(value);
+      return is_missing ? static_cast<Value>(not_a_number()) : value;
+    }
+    GRIDLERP_HD Value density(Index cell) const {
+      return hermite::density_of<Value>(lattice.axes[0], cell);
     }
   };
 
@@ -196,6 +220,27 @@ class Sampler {
     return points::contract_inside(weights, strides, [&](Index offset) {
       return is_prefiltered ? source.coefficient(first + offset) : source.sample(first + offset);
     });
+  }
+
+  GRIDLERP_HD Value on_curve(double position, bool derives) const {
+    using Kind = typename hermite::Place<Value>::Kind;
+    const LatticeValues& values = lattice_.values;
+    const LatticeAxis& axis = lattice_.axes[0];
+    const auto none = static_cast<Value>(not_a_number());
+    const Value fill = values.fill_is_missing ? none : static_cast<Value>(values.fill);
+    const auto place =
+        hermite::place_of<Value>(position, axis.length, axis.boundary, axis.slack, derives);
+    if (place.kind == Kind::none) return none;
+    if (place.kind == Kind::fill)
+      return derives ? (fill == fill ? 0 : none) : static_cast<Value>(values.fill) + 0;
+    const hermite::Recipe how{How, values.has_nodata, derives, axis.scale == 0 ? 1 : axis.scale};
+    const hermite::Cell<Value> cell =
+        hermite::cell_at(Line{lattice_, axis.length, axis.boundary}, place, how, fill);
+    if (values.has_nodata && cell.is_missing(place.fraction))
+      return derives ? none : static_cast<Value>(values.nodata);
+    const Value value = cell.at(place.fraction, how);
+    const bool collides = !derives && value == value && values.missing_results.may_hold(value);
+    return collides ? static_cast<Value>(values.beside_nodata) : value;
   }
 
   /// The hardware if there is a texture object, and otherwise its model.

@@ -1,5 +1,6 @@
 #include "gridlerp/grid.hpp"
 
+#include "api/curves.hpp"
 #include "backend.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
@@ -7,6 +8,7 @@
 #include "base/overlap.hpp"
 #include "gridlerp/types/memory_order.hpp"
 #include "gridlerp/types/message.hpp"
+#include "lines/pass.hpp"
 #include "points/field.hpp"
 #include "points/placement.hpp"
 #include "points/texture_pass.hpp"
@@ -52,6 +54,12 @@ View laid_out_for_points(const View& dense, const ConstView& like, const std::ve
   return dense.device.is_cuda() || interleaved > most_interleaved ? dense : same;
 }
 
+View first_row(View rows) {
+  rows.shape = points_of(rows.shape);
+  rows.strides = points_of(rows.strides);
+  return rows;
+}
+
 }  // namespace
 
 struct Grid::State {
@@ -84,6 +92,7 @@ struct Grid::State {
       field.options.boundary.push_back(field.along[number].boundary);
     }
     if (options.method == Method::texture) check_texture(field.options, given.dtype, field.rank());
+    if (options.basis().is_hermite) lines::check_curve_length(options, field.along[0].length);
     refuse_capture(given.device, stream, "making a Grid");
     data = Array(given.dtype, given.shape, given.device);
     const View samples = laid_out_for_points(data, given, field.axes);
@@ -115,17 +124,19 @@ struct Grid::State {
     const Field& ready = on(out.device, out.dtype).field;
     const ConstView points =
         overlap(coordinates, out) ? scratch_copy(coordinates, stream) : coordinates;
-    if (!slopes) return ready.read(rows_of(points), out, stream);
+    const bool is_curved = field.options.basis().is_hermite;
+    const auto read_by = [&](const Field& own, const View& to, bool derives) {
+      if (!is_curved) return own.read(rows_of(points), to, stream, derives);
+      read_curves(own, rows_of(points)[0], derives ? first_row(to) : to, stream, derives);
+    };
+    if (!slopes) return read_by(ready, out, false);
     Field sloped = ready;
     if (!sloped.options.fill) sloped.options.fill = fill;
-    if (!sloped.options.nodata || out.shape[0] == field.rank())
-      return sloped.read(rows_of(points), out, stream, true);
+    if (!(sloped.options.nodata || is_curved) || out.shape[0] == field.rank())
+      return read_by(sloped, out, true);
     // A value has to be kept off the mark, and a slope must not be.
-    View values = out;
-    values.shape = points_of(out.shape);
-    values.strides = points_of(out.strides);
-    ready.read(rows_of(points), values, stream);
-    sloped.read(rows_of(points), out.slice(0, 1, out.shape[0]), stream, true);
+    read_by(ready, first_row(out), false);
+    read_by(sloped, out.slice(0, 1, out.shape[0]), true);
   }
 
  private:
@@ -197,6 +208,7 @@ Grid::Grid(const ConstView& data, const Placement& placement, const Options& opt
 void Grid::prepare(Device device) const {
   const DefaultFloatMode float_mode;
   state_->on(device, output_dtype());
+  if (state_->field.options.basis().is_hermite) return backend_of(device).prepare_lines();
   backend_of(device).prepare_points(state_->field.options.method.along(0));
 }
 

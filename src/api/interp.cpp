@@ -167,10 +167,57 @@ Options interp_options(Options options, const Along& call) {
   return options;
 }
 
-/// Wide windows do, and boundaries that repeat with no period to say how.
-bool needs_even_nodes(const Options& options, const Along& call) {
-  return options.basis().taps != 2 ||
-         (!call.period && boundaries::period(options.boundary[0], 1) != 0);
+/// Whether a method has a meaning among any nodes.
+bool takes_any_nodes(const Options& options) {
+  if (options.method == Method::cubic) return options.a == -0.5;
+  if (options.method == Method::spline) return options.order == 3;
+  return !options.basis().has_radius;
+}
+
+/// Looks at a few nodes, which settles it for most tables.
+bool are_plainly_uneven(ConstView nodes, Stream stream) {
+  const Index step = std::max<Index>(nodes.shape[0] / 8, 1);
+  nodes.shape[0] = (nodes.shape[0] - 1) / step + 1;
+  nodes.strides[0] *= step;
+  const std::vector<double> few = read_numbers(nodes, stream, "nodes");
+  const double rounding = 0x1p-48 * std::max(std::fabs(few.front()), std::fabs(few.back()));
+  for (std::size_t at = 2; at < few.size(); ++at) {
+    const double first = few[1] - few[0];
+    const double room = std::fabs(first) / static_cast<double>(8 * step) + rounding;
+    if (std::fabs(few[at] - few[at - 1] - first) > room) return true;
+  }
+  return false;
+}
+
+/// The axis of even nodes, if the points are to become a map. Wide windows on even nodes do that,
+/// and boundaries that repeat with no period to say how.
+std::optional<LatticeAxis> even_axis(const Coordinates& nodes, int axis, const Options& options,
+                                     const Along& call, Device device, Stream stream) {
+  const bool repeats = !call.period && boundaries::period(options.boundary[0], 1) != 0;
+  const bool needs_even = repeats || !takes_any_nodes(options);
+  if (!needs_even && (options.basis().taps == 2 || lines::is_curved(options) || !nodes.is_shared()))
+    return std::nullopt;
+  if (!nodes.is_shared()) {
+    const std::string shape = concat(" needs even nodes that all lines share, but nodes has shape ",
+                                     to_string(nodes.view.shape));
+    if (repeats)
+      fail("boundary '", name_of(options.boundary[0]), "'", shape,
+           "; give a period, or use clamp, pad, fill or extrapolate");
+    if (options.method == Method::spline)
+      fail("a spline of order ", options.order, shape, "; use order 3");
+    if (options.method == Method::cubic)
+      fail("cubic with an a of ", options.a, shape, "; leave a out");
+    fail("method '", name_of(options.method), "'", shape, "; use cubic or spline");
+  }
+  refuse_capture(device, stream, "interp that has to look at its shared nodes");
+  if (!needs_even && are_plainly_uneven(nodes.view, stream)) return std::nullopt;
+  LatticeAxis placed{.length = nodes.view.shape[0], .boundary = options.boundary[0]};
+  Placement placement;
+  placement.nodes.emplace_back(nodes.view, stream);
+  if (call.period) placement.period = {call.period};
+  const UnevenNodes uneven = place_axis(placement, 0, axis, options.method, placed);
+  const bool is_even = widths_of(uneven, options, options.method, "nodes").empty();
+  return is_even || needs_even ? std::optional(placed) : std::nullopt;
 }
 
 /// Points among even nodes, as a map for `resample`.
@@ -180,26 +227,10 @@ struct EvenMap {
   Index length;
   Options options;
 
-  EvenMap(const Coordinates& nodes, const Coordinates& points, int axis, lines::Placing placing,
-          Options given, Device device, Stream stream)
-      : options(std::move(given)) {
-    if (!nodes.is_shared()) {
-      const bool is_wide = options.basis().taps != 2;
-      fail(is_wide ? "method '" : "boundary '",
-           is_wide ? name_of(options.method) : name_of(options.boundary[0]),
-           "' needs even nodes that all lines share, but nodes has shape ",
-           to_string(nodes.view.shape),
-           is_wide ? "; use nearest or linear"
-                   : "; give a period, or use clamp, pad, fill or extrapolate");
-    }
-    LatticeAxis placed{.length = nodes.view.shape[0], .boundary = options.boundary[0]};
-    Placement placement;
-    placement.nodes.emplace_back(nodes.view, stream);
-    if (placing.period != 0) placement.period = {placing.period};
-    place_axis(placement, 0, axis, options.method, placed);
-    length = placed.length;
+  EvenMap(const LatticeAxis& placed, const Coordinates& nodes, const Coordinates& points, int axis,
+          lines::Placing placing, Options given, Device device, Stream stream)
+      : length(placed.length), options(std::move(given)) {
     options.boundary = placed.boundary;
-
     const int own_axis = points.is_shared() ? 0 : axis;
     positions =
         scratch(DType::float64, points.view.shape, points.is_listed() ? Device() : device, stream);
@@ -346,7 +377,8 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
   points.settle(data.shape, axis, stream);
   const Index count = data.shape.elements() / data.shape[axis];
   // On a GPU, a table's second pass for missing samples costs more than the search.
-  const bool suits_table = !data.device.is_cuda() || !(options.nodata || options.basis().picks);
+  const bool suits_table = !lines::is_curved(options) &&
+                           (!data.device.is_cuda() || !(options.nodata || options.basis().picks));
   const bool earns_table =
       suits_table && nodes.is_shared() && points.is_listed() && count >= 256 &&
       data.shape[axis] + arrays.out.shape[axis] <= most_tabled &&
@@ -359,9 +391,8 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
   const bool are_checked = check_order(nodes, placing, stream);
   if (!makes_any) return;
 
-  if (needs_even_nodes(options, call_)) {
-    refuse_capture(data.device, stream, "interp that needs even nodes");
-    const EvenMap map(nodes, points, axis, placing, options, data.device, stream);
+  if (const auto even = even_axis(nodes, axis, options, call_, data.device, stream)) {
+    const EvenMap map(*even, nodes, points, axis, placing, options, data.device, stream);
     const ConstView samples = data.slice(axis, 0, map.length);
     return points.is_shared() ? resample(samples, map.positions, arrays.out, map.options,
                                          {.axis = axis, .stream = stream})
@@ -383,7 +414,7 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
     placing.has_single_nodes =
         options.boundary[0] == Boundary::fill || options.boundary[0] == Boundary::clamp;
   }
-  if (earns_table) {
+  if (earns_table && options.basis().taps == 2) {
     arrays.at = points.view;
     arrays.nodes = nodes.view;
     const LinePass pass = pass_of(Task::read_nodes, arrays, options, placing);
@@ -400,8 +431,13 @@ void Interpolation::operator()(const ConstView& data, const View& out, Stream st
 
 bool Interpolation::has_parts(Index length) const {
   // A wide window that wraps leaves out a repeated end, and so would count the samples otherwise.
-  return Coordinates{nodes_, "nodes"}.is_listed() && Coordinates{at_, "at"}.is_listed() &&
-         nodes_.shape[0] == length && !(call_.period && options_.basis().taps != 2);
+  const Coordinates nodes{nodes_, "nodes"};
+  if (!nodes.is_listed() || !Coordinates{at_, "at"}.is_listed() || nodes_.shape[0] != length)
+    return false;
+  if (options_.basis().taps == 2) return true;
+  const DefaultFloatMode float_mode;
+  return !call_.period && !lines::is_curved(options_) &&
+         even_axis(nodes, call_.axis, interp_options(options_, call_), call_, {}, nullptr);
 }
 
 Part Interpolation::part(const std::vector<Range>& outputs, DType data) const {
@@ -409,7 +445,8 @@ Part Interpolation::part(const std::vector<Range>& outputs, DType data) const {
   const Options options = interp_options(options_, call_);
   const Index length = nodes_.shape.elements();
   if (!has_parts(length))
-    fail("only an interp with flat nodes and points on the host can be cut along its lines");
+    fail("only an interp with flat nodes and points on the host can be cut along its lines, ",
+         "and with cubic pieces only on even nodes");
   const Range range = outputs.at(0);
   if (range.begin < 0 || range.size() <= 0 || range.end > at_.shape[0])
     fail("outputs ", range.begin, " up to ", range.end, " are not a part of the ", at_.shape[0],
@@ -418,8 +455,8 @@ Part Interpolation::part(const std::vector<Range>& outputs, DType data) const {
   const Coordinates points{at_.slice(0, range.begin, range.end), "at"};
   const lines::Placing placing = placing_of(nodes_.dtype, at_.dtype, call_.period);
   check_order(nodes, placing, nullptr);
-  if (needs_even_nodes(options, call_)) {
-    const EvenMap map(nodes, points, call_.axis, placing, options, {}, nullptr);
+  if (const auto even = even_axis(nodes, call_.axis, options, call_, {}, nullptr)) {
+    const EvenMap map(*even, nodes, points, call_.axis, placing, options, {}, nullptr);
     return Resampler(map.positions, map.length, map.options)
         .part({0, range.size()}, data, call_.axis);
   }

@@ -269,6 +269,7 @@ Resampler::Resampler(const ConstView& positions, Index length, const Options& op
   const DefaultFloatMode float_mode;
   check_options(options, 1, "resample");
   check_length(length);
+  if (lines::is_curved(options)) lines::check_curve_length(options, length);
   check_positions(positions, stream);
   const ConstView maps = rows_of(positions, stream);
   if (options.dtype) resolve_fill(options, *options.dtype);
@@ -393,13 +394,15 @@ Array Resampler::sum_of_lines(const ConstView& data, const Call& call) const {
 }
 
 bool Resampler::has_parts() const {
-  return state_->is_plain() && options().method != Method::texture;
+  return state_->is_plain() && options().method != Method::texture && !lines::is_curved(options());
 }
 
 Part Resampler::part(Range outputs, DType data, int axis) const {
   const DefaultFloatMode float_mode;
   if (!state_->is_plain())
     fail("only a plan with one map and no stages can be cut along its lines");
+  if (lines::is_curved(options()))
+    fail("a plan with method '", name_of(options().method), "' takes whole lines; cut the other axes");
   return Part(std::make_shared<Part::State>(
       options(), data, std::vector{axis}, std::vector{outputs}, Shape{state_->stages.outputs},
       [&](bool in_double) -> const Separable& { return state_->whole(in_double); },

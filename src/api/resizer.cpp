@@ -4,6 +4,7 @@
 
 #include "adjoint/reduce.hpp"
 #include "api/adjoint.hpp"
+#include "api/curves.hpp"
 #include "api/part.hpp"
 #include "axis/resize_table.hpp"
 #include "axis/stretches.hpp"
@@ -51,6 +52,8 @@ struct Resizer::State {
   /// The number and the axis of each filter.
   std::vector<int> filter_numbers;
   std::vector<int> filter_axes;
+  /// In place of all tables.
+  std::optional<CurveResize> curves;
 
   State(const Shape& data, const Shape& shape, Options chosen, Resizing resizing)
       : options(std::move(chosen)), how(std::move(resizing)), rank(data.rank()), to(shape) {
@@ -76,6 +79,7 @@ struct Resizer::State {
              " shrinks; turn antialias off, or leave ends out");
       }
     }
+    if (options.basis().is_hermite) curves.emplace(steps_of(0), how.axes[0], options);
     order_steps();
   }
 
@@ -121,6 +125,7 @@ struct Resizer::State {
   }
 
   void prepare(Device device) const {
+    if (curves) return backend_of(device).prepare_lines();
     const Way way = way_for(device, 0, nullptr);
     if (way == Way::formula) is_prepared_ = true;
     for (const bool in_double : {false, true}) {
@@ -133,6 +138,7 @@ struct Resizer::State {
   }
 
   void apply(const ConstView& data, const View& out, Stream stream) const {
+    if (curves) return (*curves)(data, out, stream);
     const bool in_double = types_need_double(data.dtype, out.dtype);
     const Way way = way_for(
         data.device, static_cast<double>(data.shape.elements() * size_of(data.dtype)), stream);
@@ -367,6 +373,7 @@ void Resizer::adjoint(const ConstView& values, const View& out, Stream stream) c
 
 Part Resizer::part(const std::vector<Range>& outputs, DType data) const {
   const DefaultFloatMode float_mode;
+  if (state_->curves) return state_->curves->part(outputs, data);
   std::optional<Separable> stretch;
   const auto passes = [&](bool in_double) -> const Separable& {
     const std::optional<int> number = state_->long_number();

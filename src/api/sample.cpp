@@ -3,6 +3,7 @@
 #include <map>
 
 #include "api/adjoint.hpp"
+#include "api/curves.hpp"
 #include "api/point_part.hpp"
 #include "base/arguments.hpp"
 #include "base/float_mode.hpp"
@@ -106,7 +107,8 @@ void Sampling::operator()(const ConstView& data, const View& out, Stream stream)
     if (!call_.fills.empty() && overlap(row, out)) row = scratch_copy(row, stream);
   }
   read_with_fills(field, call_.fills, out, stream, [&](const Field& ready, const View& part) {
-    ready.read(own, part, stream, false, call_.relative);
+    options_.basis().is_hermite ? read_curves(ready, own[0], part, stream, false, call_.relative)
+                                : ready.read(own, part, stream, false, call_.relative);
   });
 }
 

@@ -49,6 +49,8 @@ struct Warp {
 
   /// Refuses what is wrong with the matrices that are on the host.
   void check(const PerAxis<bool>& antialias) {
+    if (field.options.basis().is_hermite)
+      fail("method '", name_of(field.options.method), "' takes no matrix; use resample or sample");
     check_per_axis(antialias.size(), "antialias", field.rank(), "affine");
     for (int number = 0; number < field.rank(); ++number) {
       const Basis& basis = field.along[number].basis;

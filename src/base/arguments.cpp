@@ -76,7 +76,10 @@ void check_methods(const Options& options, int axes, std::string_view operation)
            "' cannot be mixed with others; make a call for each axis, ",
            "or choose among nearest, linear, cubic, spline, lanczos and area");
     }
-    if (basis.is_hermite) fail("method '", name_of(method), "' is not built");
+    if (basis.is_hermite && axes != 1) {
+      fail("method '", name_of(method), "' reads along one axis, but ", operation, " addresses ",
+           axes, " here; make a call for each axis, or use method 'cubic' or 'spline'");
+    }
     if (options.ends == Ends::natural || !basis.is_prefiltered) continue;
     if (options.order != 3) fail("ends 'not-a-knot' is for order 3, but order is ", options.order);
     const auto repeats = [](Boundary own) { return boundaries::period(own, 2) != 0; };

@@ -17,16 +17,22 @@ struct Job {
 template <bool Stages>
 bool read_lines(const Job& job) {
   const auto& [backend, pass, gpu, stream] = job;
-  if (pass.nodes == nullptr) {
-    own::read_maps(pass, gpu, Stages, stream);
-  } else if (pass.are_checked || (Stages && own::stages_whole_lines(pass, gpu))) {
-    own::read_nodes(pass, gpu, Stages, stream);
+  if (pass.solves() && pass.curve.slopes == nullptr) {
+    const std::shared_ptr<void> slopes = backend.scratch(pass.slope_bytes(), stream);
+    const LinePass solved = pass.with_slopes(slopes.get());
+    own::solve_splines(solved, stream);
+    return read_lines<Stages>({backend, solved, gpu, stream});
+  }
+  const auto read = pass.is_curved() ? own::read_curves
+                                     : (pass.nodes == nullptr ? own::read_maps : own::read_nodes);
+  if (pass.nodes == nullptr || pass.are_checked || (Stages && own::stages_whole_lines(pass, gpu))) {
+    read(pass, gpu, Stages, stream);
   } else {
     const std::shared_ptr<void> faults = backend.scratch(pass.node_lines(), stream);
     LinePass checked = pass;
     checked.node_faults = static_cast<char*>(faults.get());
     own::check_order(pass.order_check(checked.node_faults), stream);
-    own::read_nodes(checked, gpu, Stages, stream);
+    read(checked, gpu, Stages, stream);
   }
   return true;
 }

@@ -48,7 +48,7 @@ LinePlan::LinePlan(const ConstView& maps, Options chosen, StepTables tables, boo
 bool LinePlan::earn_table(Index maps, Index outputs, const Options& options, Index lines) {
   const Index taps =
       options.basis().is_prefiltered ? lines::most_taps<float> : options.basis().taps;
-  return maps <= most_tabled_maps && (lines >= lines_that_earn * maps ||
+  return !lines::is_curved(options) && maps <= most_tabled_maps && (lines >= lines_that_earn * maps ||
                                       (maps <= few_maps && maps * outputs * taps <= small_table));
 }
 

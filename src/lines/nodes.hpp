@@ -1,6 +1,8 @@
 // From a point in physical units to its spot among a line's nodes.
 #pragma once
 
+#include <bit>
+
 #include "base/element.hpp"
 #include "gridlerp/math/sums.hpp"
 #include "lines/spot.hpp"
@@ -157,8 +159,11 @@ struct Ends {
 /// Whether a cell is too narrow or too wide to divide by in `Work`.
 template <class Work, class Gap>
 GRIDLERP_HD bool is_extreme(Gap width) {
-  const auto size = std::fabs(static_cast<Work>(width));
-  return (sizeof(Work) == sizeof(float)) & !((size > Work(1e-30)) & (size < Work(1e30)));
+  if constexpr (sizeof(Work) > sizeof(float)) return false;
+  // One comparison of bits, since compilers make no vectors of two that feed another choice.
+  constexpr auto least = std::bit_cast<std::uint32_t>(1e-30F) + 1;
+  return same_bits<std::uint32_t>(std::fabs(static_cast<float>(width))) - least >=
+         std::bit_cast<std::uint32_t>(1e30F) - least;
 }
 
 /// The spot `offset` into a cell of `width`, and `rest` short of its end. With an `int` for a cell,

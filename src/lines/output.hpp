@@ -107,10 +107,7 @@ GRIDLERP_HD Place<Work> place_of(const LinePass& pass, const LineOffsets& line, 
     const Place<Work> place{
         any_spot_of<Work>(position, pass.rule, pass.rule.basis.picks),
         pass.nodata.is_given ? any_spot_of<Work>(position, pass.rule, true) : Spot<Work, Index>()};
-#if !defined(__CUDA_ARCH__)
-    if (pass.has_strayed != nullptr && !place.spot.reads() && position == position)
-      __atomic_store_n(pass.has_strayed, true, __ATOMIC_RELAXED);
-#endif
+    if (!place.spot.reads() && position == position) pass.note_stray();
     return place;
   } else {
     return place_among_nodes<Work, std::conditional_t<std::is_integral_v<Key>, Key, double>>(

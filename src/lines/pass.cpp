@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/precision.hpp"
+#include "gridlerp/types/message.hpp"
 
 namespace gridlerp {
 namespace lines {
@@ -21,6 +22,16 @@ bool rule_needs_double(const Options& options, Boundary usual, Index length) {
   const Boundary boundary = options.boundary.along(0, usual);
   return boundary == Boundary::extrapolate ||
          (options.basis().is_prefiltered && extension_grows(boundary, length));
+}
+
+bool is_curved(const Options& options) {
+  return options.basis().is_hermite || options.ends == gridlerp::Ends::not_a_knot;
+}
+
+void check_curve_length(const Options& options, Index length) {
+  if (length >= 2) return;
+  fail("method '", name_of(options.method), "' needs at least 2 samples along the axis, but there ",
+       "is ", length, "; use method 'nearest' or 'linear'");
 }
 
 Samples::Samples(const ConstView& data, int axis, RawFormat raw, const char*& first)
@@ -83,9 +94,18 @@ LinePass::LinePass(Task job, const lines::LineArrays& arrays, const Options& opt
   const auto& [data, result, axis, wanted, given_nodes, cycle_start, is_checked] = arrays;
   const Index length = steps != nullptr ? steps->length : data.shape[axis];
   const Boundary usual = given_nodes ? Boundary::fill : Boundary::clamp;
+  if (lines::is_curved(options) || (given_nodes && options.basis().taps > 2)) {
+    lines::check_curve_length(options, length);
+    curve.recipe = {.method = options.method, .has_nodata = options.nodata.has_value()};
+    curve.is_not_a_knot = options.ends == gridlerp::Ends::not_a_knot;
+  }
+  // A wide end cell beside a narrow one magnifies the rounding of a not-a-knot end.
   sums_in_double = types_need_double(data.dtype, result.dtype) ||
-                   lines::rule_needs_double(options, usual, length);
+                   (is_curved() ? curve.is_not_a_knot && given_nodes
+                                : lines::rule_needs_double(options, usual, length));
   rule = lines::Rule(options, usual, length, sums_in_double);
+  // Tiles are cut for the widest of them.
+  if (is_curved()) rule.basis = basis_of(Method::makima);
   rule.pairs = size_of(data.dtype) <= 2;
   rule.is_strict = !given_nodes && options.boundary.empty();
 
@@ -112,7 +132,7 @@ LinePass::LinePass(Task job, const lines::LineArrays& arrays, const Options& opt
   const DType out_type = factor_parts == 2 ? results.dtype : result.dtype;
   settle_results(options, data.dtype, out_type);
 
-  const bool is_numbered = maps > 1 || task == Task::rebin;
+  const bool is_numbered = maps > 1 || task == Task::rebin || solves();
   Index number = 1;
   if (is_complex(data.dtype)) {
     const ComplexFill fills = resolve_fill(options, out_type);
@@ -185,6 +205,16 @@ LinePass LinePass::order_check(char* faults) const {
       pass.add_axis({extent, {.nodes = step.nodes, .node_number = step.node_number}});
   }
   pass.simplify();
+  return pass;
+}
+
+LinePass LinePass::with_slopes(void* memory) const {
+  LinePass pass = *this;
+  const Line& step = axes[rank - 1].step;
+  const bool lie_across = step.number == 1 && std::abs(step.in) < std::abs(samples.stride);
+  pass.curve.slopes = memory;
+  pass.curve.slope_line_step = lie_across ? 1 : rule.length;
+  pass.curve.slope_step = lie_across ? line_count() : 1;
   return pass;
 }
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "axis/fused_steps.hpp"
+#include "gridlerp/math/hermite.hpp"
 #include "lines/nodes.hpp"
+#include "points/positions.hpp"
 
 namespace gridlerp {
 namespace lines {
@@ -72,6 +74,8 @@ enum class Task {
   gather_masses,
   /// Sets its `node_faults` if its nodes neither rise nor fall.
   check_order,
+  /// Stores the slopes of its spline.
+  solve,
 };
 
 /// Where the operands of one line start, or how far that moves along an axis: bytes in the four
@@ -126,6 +130,43 @@ struct Mass {
   double missing = 0;
 };
 
+/// Output j is read at (j * step + start) / unit - shift, counting j from `first`, plus any
+/// position in `at`. With no unit, it is just the latter.
+struct Count {
+  double step = 0;
+  double start = 0;
+  double unit = 0;
+  double first = 0;
+  double shift = 0;
+
+  template <class Number>
+  GRIDLERP_HD double at(Number output) const {
+    return kernels::fused(first + static_cast<double>(output), step, start) / unit - shift;
+  }
+};
+
+/// For lines that are read as cubic Hermite pieces, and not by weights.
+struct Curve {
+  /// Its method is `linear` for any others.
+  hermite::Recipe recipe;
+  bool is_not_a_knot = false;
+  /// Where the samples lie, if the maps are in a grid's units.
+  LatticeAxis axis;
+  Count count;
+  /// A spline's, in the type of the sums, with the steps from line to line and along one.
+  void* slopes = nullptr;
+  Index slope_line_step = 0;
+  Index slope_step = 1;
+
+  /// Whether the maps are not the positions themselves.
+  GRIDLERP_HD bool moves_maps() const { return axis.scale != 0 || count.unit != 0; }
+};
+
+/// Whether maps are read as such pieces with these options. Among nodes, any wide method is.
+bool is_curved(const Options& options);
+/// Refuses a line that is too short for them.
+void check_curve_length(const Options& options, Index length);
+
 /// The arrays of a pass. Each of `at` and `nodes` is flat, or broadcasts against the data.
 struct LineArrays {
   ConstView in;
@@ -150,6 +191,7 @@ struct LinePass {
   bool is_exotic = false;
   lines::Rule rule;
   lines::Placing placing;
+  lines::Curve curve;
 
   const char* in = nullptr;
   char* out = nullptr;
@@ -215,6 +257,11 @@ struct LinePass {
   std::optional<LinePass> imaginary(const Options& options, DType out_type) const;
   /// The pass that checks the order of this one's nodes.
   LinePass order_check(char* faults) const;
+  /// The same pass with room for a spline's slopes at `memory`, which takes `slope_bytes`.
+  LinePass with_slopes(void* memory) const;
+  Index slope_bytes() const { return line_count() * rule.length * (sums_in_double ? 8 : 4); }
+  GRIDLERP_HD bool is_curved() const { return curve.recipe.method != Method::linear; }
+  GRIDLERP_HD bool solves() const { return curve.recipe.method == Method::spline; }
   bool suits_tiles() const { return !is_exotic && node_count != 1; }
   Index node_lines() const;
   Index line_count() const;
@@ -237,6 +284,27 @@ struct LinePass {
   }
   GRIDLERP_HD const char* points_of(const Line& line) const {
     return at + line.at + map_of(line) * map_stride;
+  }
+
+  /// For a curve: that of an output of a map, whose own element is at `element` if it has any.
+  GRIDLERP_HD double position(const char* element, Index output) const {
+    const double counted = curve.count.unit == 0 ? 0 : curve.count.at(output);
+    if (at == nullptr) return counted;
+    const CoordinateRow row{element, {}, points.dtype, points.byte_swapped};
+    return curve.axis.position_of(row.read({}, 0)) + counted;
+  }
+
+  /// For a curve: the first and the last node whose pieces need only the samples from `begin` up to
+  /// `end`. The last of a period's nodes may stand for the first.
+  GRIDLERP_HD std::array<int, 2> nodes_within(int begin, int end) const {
+    const int last = end < rule.length ? end - 3 : end - (placing.period == 0 ? 1 : 2);
+    return {begin == 0 ? 0 : begin + 2, last};
+  }
+
+  GRIDLERP_HD void note_stray() const {
+#if !defined(__CUDA_ARCH__)
+    if (has_strayed != nullptr) __atomic_store_n(has_strayed, true, __ATOMIC_RELAXED);
+#endif
   }
 
   template <class Key>

@@ -51,6 +51,12 @@ struct StagedCells {
   }
 };
 
+template <class Work, class Use>
+auto visit_curve(const LinePass& pass, Use use) {
+  return pass.placing.keys == lines::Keys::whole ? use(lines::AnyCurve<Work, std::int64_t>())
+                                                 : use(lines::AnyCurve<Work, double>());
+}
+
 }  // namespace
 
 template <class Work>
@@ -70,6 +76,32 @@ void AnyLine<Work>::write(const LinePass& pass, const lines::LineOffsets& line, 
 template <class Work>
 Work AnyLine<Work>::sample(const LinePass& pass, const lines::LineOffsets& line, Index index) {
   return pass.sample<Work>(line, index);
+}
+
+template <class Work>
+Work AnyCurve<Work>::slope(const LinePass& pass, const lines::LineOffsets& line, Index node) {
+  return visit_curve<Work>(pass, [&](auto any) { return any.slope(pass, line, node); });
+}
+
+template <class Work>
+lines::SplineRow<Work> AnyCurve<Work>::row(const LinePass& pass, const lines::LineOffsets& line,
+                                           Index node) {
+  return visit_curve<Work>(pass, [&](auto any) { return any.row(pass, line, node); });
+}
+
+template <class Work>
+hermite::Cell<Work> AnyCurve<Work>::cell(const LinePass& pass, const lines::LineOffsets& line,
+                                         hermite::Place<Work>& place,
+                                         lines::SolvedLine<Work> slopes) {
+  return visit_curve<Work>(pass, [&](auto any) { return any.cell(pass, line, place, slopes); });
+}
+
+template <class Work>
+void AnyCurve<Work>::write(const LinePass& pass, const lines::LineOffsets& line, Index output,
+                           lines::SolvedLine<Work> slopes) {
+  visit_curve<Work>(pass, [&](auto any) {
+    any.write(pass, line, output, any.place(pass, line, output), slopes);
+  });
 }
 
 template <class Work, class Key>
@@ -110,6 +142,8 @@ void Found<Key>::cells_among(const Key* nodes, int node_count, bool falls, int s
 
 template struct AnyLine<float>;
 template struct AnyLine<double>;
+template struct AnyCurve<float>;
+template struct AnyCurve<double>;
 template struct CellRun<float, double>;
 template struct CellRun<double, double>;
 template struct CellRun<float, std::int64_t>;

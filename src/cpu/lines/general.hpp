@@ -1,7 +1,7 @@
 // What the loops over lines do one element at a time. It is compiled once for all instruction sets.
 #pragma once
 
-#include "lines/output.hpp"
+#include "lines/curves.hpp"
 
 namespace gridlerp::cpu {
 
@@ -13,6 +13,17 @@ struct AnyLine {
                                   Index output);
   static void write(const LinePass& pass, const lines::LineOffsets& line, Index output);
   static Work sample(const LinePass& pass, const lines::LineOffsets& line, Index index);
+};
+
+/// `lines::AnyCurve` for any keys.
+template <class Work>
+struct AnyCurve {
+  static Work slope(const LinePass& pass, const lines::LineOffsets& line, Index node);
+  static lines::SplineRow<Work> row(const LinePass& pass, const lines::LineOffsets& line, Index node);
+  static hermite::Cell<Work> cell(const LinePass& pass, const lines::LineOffsets& line,
+                                  hermite::Place<Work>& place, lines::SolvedLine<Work> slopes);
+  static void write(const LinePass& pass, const lines::LineOffsets& line, Index output,
+                    lines::SolvedLine<Work> slopes);
 };
 
 /// A run of one line's new cells, or of its masses.

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/integer.hpp"
+#include "base/overlap.hpp"
 #include "cpu/lines/general.hpp"
 #include "cpu/lines/tiles.hpp"
 #include "cpu/lines/tuning.hpp"
@@ -41,7 +42,10 @@ using own::Tiles;
 #include "cpu/lines/windows.inl"
 
 #include "cpu/lines/search.inl"
+#include "cpu/lines/slopes.inl"
 #include "cpu/lines/sources.inl"
+
+#include "cpu/lines/curves.inl"
 
 #include "cpu/lines/reader.inl"
 #include "cpu/lines/surveys.inl"
@@ -52,6 +56,7 @@ void run_checked(const LinePass& pass, bool is_general) {
     if (pass.task == lines::Task::check_order) return check_order<Key>(pass);
     if (pass.task == lines::Task::rebin || pass.task == lines::Task::gather_masses)
       return read_cells<Work, Wide>(pass);
+    if (pass.task == lines::Task::solve) return solve_lines<Work>(pass);
     if (is_general) return read_generally<Work>(pass);
     // The portable code has just the general path, which the others are held to.
     if constexpr (!is_portable) {
@@ -67,6 +72,14 @@ void run_checked(const LinePass& pass, bool is_general) {
 
 void run_lines(const LinePass& pass, bool is_general) {
   is_general = is_general || is_portable;
+  if (pass.solves() && pass.curve.slopes == nullptr && (is_general || !stages_whole_lines(pass))) {
+    const View slopes = scratch(DType::uint8, {pass.slope_bytes()}, {}, nullptr);
+    LinePass solved = pass.with_slopes(slopes.data);
+    solved.task = lines::Task::solve;
+    run_checked(solved, false);
+    solved.task = pass.task;
+    return run_lines(solved, is_general);
+  }
   if (pass.nodes == nullptr || pass.are_checked || pass.task == lines::Task::check_order ||
       (!is_general && stages_whole_lines(pass)))
     return run_checked(pass, is_general);

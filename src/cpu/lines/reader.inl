@@ -12,7 +12,9 @@ template <class Work>
 class TileSums {
  public:
   TileSums(const LinePass& pass, bool is_whole)
-      : pass_(pass), is_whole_(is_whole), samples_(pass), writer_(pass) {}
+      : pass_(pass), is_whole_(is_whole), samples_(pass), writer_(pass) {
+    if (pass.is_curved()) curves_ = std::make_unique<CurveReader<Work>>(pass, samples_, is_whole);
+  }
 
   /// Whether neighbouring lines have the same coordinates, and so the same windows.
   static bool shares_windows(const LinePass& pass) {
@@ -23,8 +25,11 @@ class TileSums {
   /// `place(batch, spots)` gives the settled spots.
   HWY_NOINLINE void read(const Tile& tile,
                          const std::function<void(const Batch&, Spots<Work>&)>& place) {
-    if (is_whole_ && pass_.task != lines::Task::locate)
+    if (is_whole_ && curves_) {
+      curves_->load_whole(tile);
+    } else if (is_whole_ && pass_.task != lines::Task::locate) {
       samples_.load(tile.lines, 0, pass_.rule.length);
+    }
     sums_.resize(tile.size() * tile.count + batch_room);
     const auto width = static_cast<int>(std::min<Index>(tile.count, line_tuning::batch));
     const int height = is_whole_ ? line_tuning::batch / width : 1;
@@ -44,8 +49,11 @@ class TileSums {
     }
     writer_.write(tile, sums_.data());
     if (!left_over_.empty()) hwy::FlushStream();
-    for (const auto& [line, output] : left_over_)
-      AnyLine<Work>::write(pass_, tile.lines[line], output);
+    for (const auto& [line, output] : left_over_) {
+      curves_
+          ? AnyCurve<Work>::write(pass_, tile.lines[line], output, curves_->slopes_of(tile, line))
+          : AnyLine<Work>::write(pass_, tile.lines[line], output);
+    }
     left_over_.clear();
   }
 
@@ -114,7 +122,7 @@ class TileSums {
     made.are_plain = true;
     place(batch, made);
     made.hard.clear();
-    if (pass_.task == lines::Task::locate) return made;
+    if (pass_.task == lines::Task::locate || curves_) return made;
     made.weigh(batch.size(), pass_.rule, lines::widening_of(pass_));
     if (!made.has_hard) return made;
     for_each_hard(made.cells, batch.size(), [&](int at) HWY_ATTR {
@@ -130,18 +138,6 @@ class TileSums {
     return made;
   }
 
-  template <class Use>
-  static HWY_INLINE void for_each_hard(const int* cells, int count, Use use) {
-    const Tag<int> tag;
-    for (int first = 0; first < count; first += lanes<int>) {
-      std::uint64_t bits = 0;
-      hn::StoreMaskBits(tag, hn::Eq(hn::LoadU(tag, cells + first), hn::Set(tag, Spot::hard)),
-                        reinterpret_cast<std::uint8_t*>(&bits));
-      for (; bits != 0 && first + std::countr_zero(bits) < count; bits &= bits - 1)
-        use(first + std::countr_zero(bits));
-    }
-  }
-
   void read_batch(const Tile& tile, const Batch& batch, const Made& made) {
     Work* const sums = &sums_[batch.first_line * tile.count + batch.begin];
     const int count = batch.size();
@@ -153,6 +149,11 @@ class TileSums {
       for (int at = 0; at < count; ++at)
         sums[at] = made[at].reads() ? made.cells[at] + made[at].fraction : NAN;
       return for_each_hard(made.cells, count, leave);
+    }
+    if (curves_) {
+      if (!curves_->read(tile, batch, made, offsets_, sums, firsts_))
+        for_each_hard(firsts_, count, leave);
+      return;
     }
     const lines::LineOffsets& line = tile.lines[batch.first_line];
     const Work* const samples =
@@ -260,6 +261,7 @@ class TileSums {
   bool is_whole_;
   StagedSamples<Work> samples_;
   TileWriter<Work> writer_;
+  std::unique_ptr<CurveReader<Work>> curves_;
   std::vector<std::unique_ptr<Made>> made_;
   /// From a batch's first row of samples to each output's, and the sizes that they are for.
   alignas(cache_line) int offsets_[batch_room] = {};
@@ -284,7 +286,8 @@ inline bool stages_whole_lines(const LinePass& pass) {
 template <class Work, class Source>
 void read_lines(const LinePass& pass) {
   const bool is_whole = stages_whole_lines(pass);
-  const Index length = is_whole ? pass.rule.length + pass.node_count : 0;
+  const Index length =
+      is_whole ? (pass.rule.length + pass.node_count) * (pass.is_curved() ? 2 : 1) : 0;
   const Tiles tiles(pass, pass.outputs, length * static_cast<Index>(sizeof(Work)),
                     TileSums<Work>::shares_windows(pass) ? line_tuning::shared_outputs
                                                          : line_tuning::tile_outputs);
@@ -307,8 +310,10 @@ void read_generally(const LinePass& pass) {
     while (const Tile* tile = next()) {
       writer.pad(*tile);
       for (const lines::LineOffsets& line : tile->lines) {
-        for (Index at = 0; at < tile->count; ++at)
-          AnyLine<Work>::write(pass, line, tile->begin + at);
+        for (Index at = tile->begin; at < tile->begin + tile->count; ++at) {
+          pass.is_curved() ? AnyCurve<Work>::write(pass, line, at, {pass, line})
+                           : AnyLine<Work>::write(pass, line, at);
+        }
       }
     }
   });

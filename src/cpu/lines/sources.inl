@@ -19,20 +19,42 @@ class MapSource {
   MapSource(const LinePass& pass, bool /*is_whole*/) : pass_(pass), positions_(pass.points, 0) {}
 
   void load(const Tile& tile) {
+    if (pass_.curve.moves_maps()) return;
     positions_.load(
         tile.size(), [&](int line) { return pass_.points_of(tile.lines[line]); }, tile.begin,
         tile.count);
   }
 
-  void place(const Tile& /*tile*/, const Batch& batch, Spots<Work>& spots) {
+  void place(const Tile& tile, const Batch& batch, Spots<Work>& spots) {
+    if (pass_.curve.moves_maps()) return place_moved(tile, batch, spots);
     const int runs = positions_.pitch() == 0 ? batch.lines : 1;
     for (int run = 0; run < runs; ++run) {
-      spots.place(positions_.row(batch.first_line) + batch.begin, run * batch.count,
-                  batch.size() / runs, pass_.rule);
+      const Position* const row = positions_.row(batch.first_line) + batch.begin;
+      pass_.is_curved() ? spots.place_on_curve(row, run * batch.count, batch.size() / runs, pass_)
+                        : spots.place(row, run * batch.count, batch.size() / runs, pass_.rule);
     }
   }
 
  private:
+  [[gnu::flatten]] HWY_NOINLINE void place_moved(const Tile& tile, const Batch& batch,
+                                                 Spots<Work>& spots) const {
+    double positions[batch_room] = {};
+    const Index first = tile.begin + batch.begin;
+    for (int line = 0; line < batch.lines; ++line) {
+      double* const row = positions + line * batch.count;
+      if (pass_.at == nullptr) {
+        const lines::Count count = pass_.curve.count;
+        for (int at = 0; at < batch.count; ++at)
+          row[at] = count.at(static_cast<double>(first) + at);
+        continue;
+      }
+      const char* const map = pass_.points_of(tile.lines[batch.first_line + line]);
+      for (Index at = first; at < first + batch.count; ++at)
+        row[at - first] = pass_.position(map + at * pass_.points.stride, at);
+    }
+    spots.place_on_curve(positions, 0, batch.size(), pass_);
+  }
+
   const LinePass& pass_;
   StagedRows<Position> positions_;
 };
@@ -113,7 +135,6 @@ class NodeSource {
   [[gnu::flatten]] HWY_NOINLINE bool place_inside(Spots<Work>& HWY_RESTRICT spots, int first,
                                                   int count) const {
     const Search<Key>& found = search_;
-    int any_hard = 0;
     const int padded = in_whole_vectors(count);
     const auto with = [&](bool picks) HWY_ATTR {
       GRIDLERP_INDEPENDENT
@@ -121,11 +142,12 @@ class NodeSource {
         const auto spot = lines::spot_between<Work>(found.points[at], found.cells[at],
                                                     found.from[at], found.to[at], picks);
         spots.set(first + at, spot);
-        any_hard |= (!spot.reads() & (at < count)) ? 1 : 0;
       }
     };
     pass_.rule.basis.picks ? with(true) : with(false);
-    return any_hard != 0;
+    bool any_hard = false;
+    for_each_hard(spots.cells + first, count, [&](int /*at*/) { any_hard = true; });
+    return any_hard;
   }
 
   /// A search that first tries a few stretches from `cell` on, which are in the cache or soon will

@@ -210,11 +210,12 @@ class StagedSamples : public StagedRows<Work> {
  public:
   explicit StagedSamples(const LinePass& pass) : StagedRows<Work>(pass.samples), pass_(pass) {}
 
-  HWY_NOINLINE void load(std::span<const lines::LineOffsets> lines, Index first, Index count) {
+  HWY_NOINLINE bool load(std::span<const lines::LineOffsets> lines, Index first, Index count,
+                         bool stay_apart = false) {
     const auto start = [&](int line) { return pass_.in + lines[line].in; };
     if (!StagedRows<Work>::load(static_cast<int>(lines.size()), start, first, count,
-                                pass_.background.step != 0))
-      return;
+                                stay_apart || pass_.background.step != 0))
+      return false;
     if (pass_.background.values != nullptr) {
       for (int line = 0; line < this->rows(); ++line) {
         Work* HWY_RESTRICT const row = this->row(line);
@@ -232,6 +233,7 @@ class StagedSamples : public StagedRows<Work> {
       for (Work& sample : std::span(this->row(0), this->rows() * count))
         sample = ((sample >= lowest) & (sample <= highest)) ? NAN : sample;
     }
+    return true;
   }
 
  private:

@@ -9,6 +9,18 @@ inline int in_whole_vectors(int count) {
   return (count + step - 1) / step * step;
 }
 
+/// Calls `use(at)` for those of `count` cells that are hard.
+template <class Use>
+HWY_INLINE void for_each_hard(const int* cells, int count, Use use) {
+  const Tag<int> tag;
+  const auto hard = hn::Set(tag, lines::Spot<float>::hard);
+  for (int first = 0; first < count; first += lanes<int>) {
+    const auto are_hard =
+        hn::And(hn::Eq(hn::LoadU(tag, cells + first), hard), hn::FirstN(tag, count - first));
+    for_each_bit(bits_of<int>(are_hard), [&](int lane) HWY_ATTR { use(first + lane); });
+  }
+}
+
 template <class Work>
 struct Spots {
   using Spot = lines::Spot<Work>;
@@ -65,6 +77,23 @@ struct Spots {
     if (any_outside != 0)
       settle.template operator()<clamp, mirror, symmetric, periodic, pad, fill, extrapolate>();
   }
+
+  /// The same for a curve.
+  template <class Position>
+  [[gnu::flatten]] HWY_NOINLINE void place_on_curve(const Position* HWY_RESTRICT positions,
+                                                    int first, int count, const LinePass& pass) {
+    const lines::Rule rule = pass.rule;
+    const auto inner_end = lines::inner_end<Position>(rule);
+    const int end = in_whole_vectors(count);
+    for (int at = 0; at < end; ++at) {
+      set(first + at, lines::inner_curve_spot_of<Work>(positions[at], inner_end));
+    }
+    const bool derives = pass.curve.recipe.derives;
+    const auto slack = static_cast<Position>(pass.curve.axis.slack);
+    for_each_hard(cells + first, count, [&](int at) HWY_ATTR {
+      set(first + at, lines::curve_spot_of<Work>(positions[at], rule, derives, slack));
+    });
+  }
 };
 
 /// The lanes of two vectors at `from` that `offsets` name.
@@ -77,6 +106,30 @@ HWY_INLINE Vec<Work> look_up(const Work* from, Offsets offsets) {
   return hn::IfThenElse(hn::RebindMask(tag, hn::Gt(offsets, last)),
                         hn::TableLookupLanes(hn::LoadU(tag, from + lanes<Work>), places),
                         hn::TableLookupLanes(hn::LoadU(tag, from), places));
+}
+
+/// Calls `use(read)`, where `read(from)` gives a vector of the elements at `places`. Neighbours
+/// mostly read close together, and then shuffles take the place of gathers.
+template <class Work, class Use>
+HWY_INLINE void with_places(const int* places, Use use) {
+  constexpr int step = lanes<Work>;
+  const hn::RebindToSigned<Tag<Work>> ints;
+  const auto each = [&]() HWY_ATTR {
+    const auto narrow = hn::LoadU(hn::Rebind<std::int32_t, Tag<Work>>(), places);
+    if constexpr (sizeof(Work) == sizeof(int)) {
+      return narrow;
+    } else {
+      return hn::PromoteTo(ints, narrow);
+    }
+  }();
+  const int base = (places[0] + places[step - 1]) / 2 - step + 1;
+  const auto offsets = hn::Sub(each, hn::Set(ints, base));
+  const auto beyond = hn::And(offsets, hn::Set(ints, -2 * step));
+  if (step > 1 && hn::AllTrue(ints, hn::Eq(beyond, hn::Zero(ints)))) {
+    use([&](const Work* from) HWY_ATTR { return look_up(from + base, offsets); });
+  } else {
+    use([&](const Work* from) HWY_ATTR { return hn::GatherIndex(Tag<Work>(), from, each); });
+  }
 }
 
 /// What a batch's sums saw of the samples, for those that end in more than a store.
@@ -132,14 +185,12 @@ struct Windows : Spots<Work> {
     has_constants = constants != 0;
   }
 
-  /// The window of output `at` starts at `samples[firsts[at]]`. Neighbours mostly read close
-  /// together, and then shuffles take the place of gathers. `Taps` is 0 if only `taps` says.
+  /// The window of output `at` starts at `samples[firsts[at]]`. `Taps` is 0 if only `taps` says.
   template <int Taps, bool Sees>
   HWY_NOINLINE void add_up(const Work* samples, const int* firsts, int count, int taps,
                            bool sees_box, Work* HWY_RESTRICT sums, Seen<Work>& seen) const {
     constexpr int step = lanes<Work>;
     const Tag<Work> tag;
-    const hn::RebindToSigned<Tag<Work>> ints;
     const auto zero = hn::Zero(tag);
     if (Taps != 0) taps = Taps;
     const Work* const rows = this->are_plain ? this->shares : weights.data();
@@ -169,26 +220,9 @@ struct Windows : Spots<Work> {
           hn::Store(spoiled, tag, seen.spoiled + at);
         }
       };
-      const auto places = load_ints<Work>(firsts + at);
-      const int base = (firsts[at] + firsts[at + step - 1]) / 2 - step + 1;
-      const auto offsets = hn::Sub(places, hn::Set(ints, base));
-      const auto beyond = hn::And(offsets, hn::Set(ints, -2 * step));
-      if (step > 1 && hn::AllTrue(ints, hn::Eq(beyond, hn::Zero(ints)))) {
-        sum_by([&](int tap) HWY_ATTR { return look_up(samples + base + tap, offsets); });
-      } else {
-        sum_by([&](int tap) HWY_ATTR { return hn::GatherIndex(tag, samples + tap, places); });
-      }
-    }
-  }
-
- private:
-  template <class Real>
-  static HWY_INLINE auto load_ints(const int* from) {
-    const auto ints = hn::LoadU(hn::Rebind<std::int32_t, Tag<Real>>(), from);
-    if constexpr (sizeof(Real) == sizeof(int)) {
-      return ints;
-    } else {
-      return hn::PromoteTo(hn::RebindToSigned<Tag<Real>>(), ints);
+      with_places<Work>(firsts + at, [&](auto read) HWY_ATTR {
+        sum_by([&](int tap) HWY_ATTR { return read(samples + tap); });
+      });
     }
   }
 };

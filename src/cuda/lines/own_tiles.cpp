@@ -50,7 +50,7 @@ class Planner {
                    : has_float_keys(pass) ? 4
                                           : 8),
         slack_(pass.rule.basis.taps + 1),
-        wrapped_(pass.rule.boundary == Boundary::periodic && pass.rule.length > pass.rule.radius()
+        wrapped_(pass.rule.boundary == Boundary::periodic && !pass.is_curved() && pass.rule.length > pass.rule.radius()
                      ? pass.rule.radius() + 1
                      : 0) {
     const auto& [extent, step] = inner_;
@@ -125,6 +125,13 @@ class Planner {
     }
     tiles_.samples =
         lay_out(Index{tiles_.groups} * tiles_.members, in_across_, work_bytes_, true, used);
+    if (pass_.is_curved()) {
+      tiles_.slopes =
+          lay_out(Index{tiles_.groups} * tiles_.members, in_across_, work_bytes_, true, used);
+      tiles_.densities =
+          lay_out(has_own_nodes_ ? tiles_.groups : 1, nodes_across_, work_bytes_, true, used);
+      if (!has_own_nodes_) tiles_.densities.row_step = 0;
+    }
     tiles_.shared_bytes = used;
     return tiles_;
   }
@@ -135,7 +142,9 @@ class Planner {
     return pass_.rule.length > 64 + pass_.outputs * pass_.rule.basis.taps * (in_across_ ? 2 : 8);
   }
 
-  Index room() const { return std::min(most_bytes, gpu_.most_shared_bytes - (2 << 10)); }
+  /// A curve has twice the rows.
+  Index copies() const { return pass_.is_curved() ? 2 : 1; }
+  Index room() const { return std::min(copies() * most_bytes, gpu_.most_shared_bytes - (2 << 10)); }
 
   /// For counts of 8 or 16 bits in aligned lines, which one at a time would set the pace.
   bool takes_eights() const {
@@ -163,10 +172,14 @@ class Planner {
       const Index padding = across && !fills_warps() ? 8 : 0;
       return (count + padding) * (length + 2 * std::max(slack, wrapped_) + (across ? 1 : 8)) * size;
     };
+    const auto with_slack = [&](Index count, bool across) {
+      return bytes(count, across, work_bytes_, across || count == 1 ? slack_ : 0) +
+             2 * slack_ * work_bytes_;
+    };
+    const Index node_rows = has_own_nodes_ ? groups : 1;
     return groups * static_cast<Index>(sizeof(Group<double>)) +
-           bytes(rows, in_across_, work_bytes_, in_across_ || rows == 1 ? slack_ : 0) +
-           2 * slack_ * work_bytes_ +
-           bytes(has_own_nodes_ ? groups : 1, nodes_across_, key_bytes_, 0);
+           copies() * with_slack(rows, in_across_) + bytes(node_rows, nodes_across_, key_bytes_, 0) +
+           (pass_.is_curved() ? with_slack(node_rows, nodes_across_) : 0);
   }
 
   /// Whether the threads of a warp take a line each.
@@ -180,7 +193,7 @@ class Planner {
 
   Index whole_rows() const {
     const Index length = pass_.rule.length;
-    const bool has_hard_ends = pass_.rule.basis.taps > 2;
+    const bool has_hard_ends = pass_.rule.basis.taps > 2 && !pass_.is_curved();
     const bool is_across = in_across_ || out_across_ || nodes_across_;
     Index rows = std::clamp<Index>(
         (has_hard_ends ? most_tile_outputs : tile_outputs) / std::max(length, pass_.outputs), 1,
@@ -189,7 +202,7 @@ class Planner {
     rows = std::min(rows, divide_up(pass_.line_count(), Index{2} * gpu_.multiprocessors));
     rows = std::max(is_across ? power_below(rows) : rows, fewest_rows_);
     while (rows > fewest_rows_ &&
-           bytes_for(rows, length) > (is_across && rows <= warp ? room() : usual_bytes))
+           bytes_for(rows, length) > (is_across && rows <= warp ? std::min(room(), most_bytes) : usual_bytes))
       rows = std::max(is_across ? rows / 2 : rows * 3 / 4, fewest_rows_);
     return rows;
   }

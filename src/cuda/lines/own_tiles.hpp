@@ -69,6 +69,9 @@ struct Tiles {
   bool reads_directly = false;
   Rows samples;
   Rows nodes;
+  /// For curves: rows like those of the samples, and like those of the nodes.
+  Rows slopes;
+  Rows densities;
   Index shared_bytes = 0;
 };
 
@@ -90,6 +93,8 @@ struct Group {
   Index map;
   lines::Ends<Key> ends;
   int is_disordered;
+  /// For curves: `Spacing::length`.
+  int length;
 };
 
 /// Whether nodes are staged as floats.
@@ -108,6 +113,8 @@ bool lie_across(Index step, Index stride, Index lines);
 /// Each launches the kernels of its file, on the current device.
 void read_maps(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream);
 void read_nodes(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream);
+void read_curves(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream);
+void solve_splines(const LinePass& pass, Stream stream);
 void read_cells(const LinePass& pass, Stream stream);
 void check_order(const LinePass& pass, Stream stream);
 void add_up_lines(const SumPass& pass, Stream stream);
