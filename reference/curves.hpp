@@ -109,9 +109,9 @@ class Curve {
       rows[row][wrap(cell + 1)] += factor * (6 * t - 2);
       rows[row][n] += factor * (12 * t - 6) * secant(cell);
     };
-    const auto add_third = [&](Index row, Index cell, Real sign) {
-      add(row, cell, 1, sign / width(cell));
-      add(row, cell, 0, -sign / width(cell));
+    const auto add_third = [&](Index row, Index cell, Real factor) {
+      add(row, cell, 1, factor / width(cell));
+      add(row, cell, 0, -factor / width(cell));
     };
     for (Index node = 0; node < n; ++node) {
       const Index end = exists(node) ? node : node - 1;
@@ -121,8 +121,8 @@ class Curve {
       } else if (ends == Ends::natural || n == 2) {
         add(node, end, node == 0 ? 0 : 1, 1);
       } else {
-        add_third(node, end, 1);
-        if (n > 3) add_third(node, node == 0 ? 1 : end - 1, -1);
+        add_third(node, end, width(end));
+        if (n > 3) add_third(node, node == 0 ? 1 : end - 1, -width(end));
       }
     }
     for (Index pivot = 0; pivot < n; ++pivot) {

@@ -6,7 +6,6 @@
 #include "base/precision.hpp"
 #include "gridlerp/types/message.hpp"
 #include "lines/tables.hpp"
-#include "lines/window.hpp"
 
 namespace gridlerp {
 namespace {
@@ -46,10 +45,10 @@ LinePlan::LinePlan(const ConstView& maps, Options chosen, StepTables tables, boo
 }
 
 bool LinePlan::earn_table(Index maps, Index outputs, const Options& options, Index lines) {
-  const Index taps =
-      options.basis().is_prefiltered ? lines::most_taps<float> : options.basis().taps;
-  return !lines::is_curved(options) && maps <= most_tabled_maps && (lines >= lines_that_earn * maps ||
-                                      (maps <= few_maps && maps * outputs * taps <= small_table));
+  const Index taps = lines::Rule(options, Boundary::clamp, 1, false).basis.taps;
+  return !lines::is_curved(options) && maps <= most_tabled_maps &&
+         (lines >= lines_that_earn * maps ||
+          (maps <= few_maps && maps * outputs * taps <= small_table));
 }
 
 bool LinePlan::uses_table(Index lines) const {

@@ -66,10 +66,21 @@ struct Ending {
   }
 };
 
-/// By how many samples a spline's box for missing samples exceeds its window on each side.
+/// The most samples by which a spline's box for missing samples exceeds its window on a side.
 GRIDLERP_HD int widening_of(const LinePass& pass) {
-  return pass.nodata.is_given && pass.rule.basis.is_prefiltered ? 1 : 0;
+  return pass.nodata.is_given ? kernels::spline_poles(pass.rule.basis.order) : 0;
 }
+
+/// The box takes in the farthest of those before the window at fractions below `early`, and the
+/// farthest after it at fractions above `late`. An even order has its knots between the samples.
+template <class Work>
+struct BoxRim {
+  Work early;
+  Work late;
+
+  GRIDLERP_HD explicit BoxRim(int order)
+      : early(order % 2 == 0 ? Work(0.5) : 2), late(order % 2 == 0 ? Work(0.5) : 0) {}
+};
 
 /// An output's spot before it is settled, and the nearest sample's.
 template <class Work>
@@ -210,17 +221,22 @@ class Output {
     const Rule& rule = pass.rule;
     if (window_.fill_weight == 1) return false;
     Index cell = place_.spot.cell;
-    bool is_on_sample = place_.spot.is_on_sample();
-    if (boundaries::spline_margin(rule.boundary) != 0) {
-      const Index beyond = boundaries::spline_reach_ends(rule.boundary);
+    Work fraction = place_.spot.fraction;
+    const int order = rule.basis.order;
+    if (boundaries::spline_margin(rule.boundary, order) != 0) {
+      const Index beyond = boundaries::spline_reach_ends(rule.boundary, order);
       const Index last = rule.length - 1 + beyond;
-      is_on_sample = is_on_sample || cell < -beyond || cell >= last;
+      fraction = cell < -beyond || cell >= last ? 0 : fraction;
       cell = cell < -beyond ? -beyond : (cell > last ? last : cell);
     }
+    const bool is_end = fraction == 0 && (cell == 0 || cell == rule.length - 1);
+    if (is_end && rule.boundary == Boundary::fill && order != 3) return false;
+    const BoxRim<Work> rim(order);
+    const Index reach = rule.radius() + widening_of(pass) - 1;
     bool is_spoiled = false;
     GRIDLERP_NO_UNROLL
-    for (Index at = cell - rule.radius(); at <= cell + rule.radius() + (is_on_sample ? 0 : 1);
-         ++at) {
+    for (Index at = cell - reach + (fraction < rim.early ? 0 : 1);
+         at <= cell + reach + (fraction > rim.late ? 1 : 0); ++at) {
       boundaries::extend(at, rule.length, rule.boundary, [&](Index sample, double /*factor*/) {
         const bool is_fill = sample == boundaries::fill_sample;
         const Work value = is_fill ? 0 : pass.sample<Work>(line, sample);

@@ -15,7 +15,7 @@ Rule::Rule(const Options& options, Boundary usual, Index samples, bool in_double
       a(options.a),
       cycle(boundaries::period(boundary, length)),
       inverse_cycle(cycle == 0 ? 0 : 1 / static_cast<double>(cycle)) {
-  if (basis.is_prefiltered) basis.taps = 2 * kernels::spline_radius(in_double);
+  if (basis.is_prefiltered) basis.taps = 2 * kernels::spline_radius(in_double, basis.order);
 }
 
 bool rule_needs_double(const Options& options, Boundary usual, Index length) {

@@ -70,8 +70,10 @@ Filter filter_of(Rule rule, const Options& options, bool in_double, Index maps,
   };
   const Kernel nearest({.method = Method::nearest}, in_double);
   rule.pairs = false;
-  Filter filter{rule.basis.picks ? at_positions(rule.boundary, nearest)
-                                 : weights_of(windows(rule), is_delicate, maps)};
+  // Lines with not-a-knot ends are read as curves, and only their adjoint has a table.
+  Filter filter{rule.basis.picks     ? at_positions(rule.boundary, nearest)
+                : is_curved(options) ? at_positions(rule.boundary, Kernel(options, in_double))
+                                     : weights_of(windows(rule), is_delicate, maps)};
   if (!options.nodata) return filter;
   filter.fallback = filter.summed;
   if (rule.basis.taps != 2) {

@@ -12,7 +12,7 @@
 #define GRIDLERP_UNROLL_WHOLLY GRIDLERP_UNROLL
 #define GRIDLERP_INLINE
 #else
-#define GRIDLERP_UNROLL_WHOLLY _Pragma("GCC unroll 64")
+#define GRIDLERP_UNROLL_WHOLLY _Pragma("GCC unroll 128")
 #define GRIDLERP_INLINE __attribute__((always_inline))
 #endif
 
@@ -133,12 +133,94 @@ struct Cardinal {
   }
 };
 
+/// The same for the other orders. Beyond the six knots, a weight has a term for each pole.
+template <int Order, int Radius>
+struct AnyCardinal {
+  static constexpr int taps = 2 * Radius;
+
+  /// Calls `use(tap, weight)` for each in turn, so that they need not be kept.
+  template <class Work, class Use>
+  GRIDLERP_HD static void each(Work fraction, Work remainder, Use use) {
+    constexpr Terms terms;
+    Work knots[6] = {};
+    bases::Spline<Order>::weigh(Parameters<Work>{}, {0, fraction, remainder}, false,
+                                knots + (6 - bases::Spline<Order>::taps) / 2);
+    // For each pole, its part in the weights at the first knot and at the last.
+    Work ends[poles][2] = {};
+    GRIDLERP_UNROLL_WHOLLY
+    for (int pole = 0; pole < poles; ++pole) {
+      GRIDLERP_UNROLL_WHOLLY
+      for (int knot = 0; knot < 6; ++knot) {
+        const auto factor =
+            static_cast<Work>(kernels::spline_gain(Order, pole) * terms.powers[pole][knot]);
+        ends[pole][0] = kernels::fused(factor, knots[knot], ends[pole][0]);
+        ends[pole][1] = kernels::fused(factor, knots[5 - knot], ends[pole][1]);
+      }
+    }
+    GRIDLERP_UNROLL_WHOLLY
+    for (int tap = 0; tap < taps; ++tap) {
+      const int own = tap - (Radius - 3);
+      Work sum = 0;
+      if (own > 0 && own < 5) {
+        GRIDLERP_UNROLL_WHOLLY
+        for (int knot = 0; knot < 6; ++knot)
+          sum =
+              kernels::fused(static_cast<Work>(terms.filter[knot < own ? own - knot : knot - own]),
+                             knots[knot], sum);
+      } else {
+        GRIDLERP_UNROLL_WHOLLY
+        for (int pole = 0; pole < poles; ++pole)
+          sum = kernels::fused(static_cast<Work>(terms.powers[pole][own < 5 ? -own : own - 5]),
+                               ends[pole][own < 5 ? 0 : 1], sum);
+      }
+      use(tap, fraction == 0 ? Work(own == 2 ? 1 : 0) : sum);
+    }
+  }
+
+  template <class Work>
+  GRIDLERP_HD static void weigh(const Rule& /*rule*/, Work fraction, Work remainder,
+                                Work* weights) {
+    each(fraction, remainder, [&](int tap, Work weight) GRIDLERP_INLINE { weights[tap] = weight; });
+  }
+
+ private:
+  static constexpr int poles = kernels::spline_poles(Order);
+
+  struct Terms {
+    double powers[poles][Radius] = {};
+    double filter[5] = {};
+
+    GRIDLERP_HD constexpr Terms() {
+      for (int pole = 0; pole < poles; ++pole) {
+        for (int step = 0; step < Radius; ++step)
+          powers[pole][step] =
+              step == 0 ? 1 : powers[pole][step - 1] * kernels::spline_pole(Order, pole);
+      }
+      for (int step = 0; step < 5; ++step) filter[step] = kernels::spline_prefilter(Order, step);
+    }
+  };
+};
+
 }  // namespace weighers
 
+template <class Work, int Order>
+constexpr int spline_taps = 2 * kernels::spline_radius(sizeof(Work) == sizeof(double), Order);
 template <class Work>
-constexpr int most_taps = 2 * kernels::spline_radius(sizeof(Work) == sizeof(double));
+constexpr int most_taps = spline_taps<Work, 5>;
 
-/// Calls `use` with the weigher of `basis`, which has from `Fewest` to `Most` taps.
+/// Calls `use` with the weigher of `basis`, if that is a spline of another order than 3.
+#if defined(__CUDACC__)
+#pragma nv_exec_check_disable
+#endif
+template <class Work, class Use>
+GRIDLERP_HD void visit_other_orders(const Basis& basis, Use use) {
+  if (basis.order == 2) use(weighers::AnyCardinal<2, spline_taps<Work, 2> / 2>());
+  if (basis.order == 4) use(weighers::AnyCardinal<4, spline_taps<Work, 4> / 2>());
+  if (basis.order == 5) use(weighers::AnyCardinal<5, spline_taps<Work, 5> / 2>());
+}
+
+/// Calls `use` with the weigher of `basis`, which has from `Fewest` to `Most` taps. Only room for
+/// the most of all takes in the splines of other orders.
 #if defined(__CUDACC__)
 #pragma nv_exec_check_disable
 #endif
@@ -157,7 +239,8 @@ GRIDLERP_HD void visit_weigher(const Basis& basis, Use use) {
   [&]<int... Radius>(std::integer_sequence<int, Radius...>) GRIDLERP_INLINE {
     (offer(basis.has_radius, weighers::Lanczos<Radius>()), ...);
   }(std::integer_sequence<int, 2, 3, 4, 5, 6, 7, 8>());
-  offer(basis.is_prefiltered, weighers::Cardinal<most_taps<Work> / 2>());
+  offer(basis.is_prefiltered, weighers::Cardinal<spline_taps<Work, 3> / 2>());
+  if constexpr (Most == most_taps<Work>) visit_other_orders<Work>(basis, use);
 }
 
 /// The weights of a window that needs no folding. The last one makes their sum 1; if it would have
@@ -170,7 +253,7 @@ GRIDLERP_HD bool weigh_inside(const Rule& rule, Work fraction, Work remainder, W
   Work sum = weights[0];
   GRIDLERP_UNROLL_WHOLLY
   for (int tap = 1; tap < last; ++tap) sum += weights[tap];
-  const bool closes = (Weigher::taps == most_taps<Work>) | ((1 - sum) * weights[last] > 0);
+  const bool closes = (Weigher::taps > bases::Lanczos::taps) | ((1 - sum) * weights[last] > 0);
   weights[last] = closes ? 1 - sum : weights[last];
   return sum + weights[last] == 1;
 }

@@ -37,6 +37,8 @@ struct Job : RandomLines {
   Job(Random& random, Index longest, bool for_reference = false) : RandomLines(random, 1, longest) {
     const DType in = random_dtype(random);
     options = random_options(random, in);
+    if (options.method == Method::spline && !for_reference)
+      options.order = static_cast<int>(pick(random, 2, 5));
     const bool may_have_holes = !for_reference || options.method != Method::spline;
     data = noise(random, in, shape, may_have_holes && pick(random, 0, 2) == 0);
     if (!for_reference && pick(random, 0, 2) == 0) add_voids(random, data, options);

@@ -136,7 +136,7 @@ class CurveReader {
     how.has_nodata = HasNodata;
     const int padded = in_whole_vectors(count);
     int any_hard = 0;
-#pragma GCC ivdep
+    GRIDLERP_INDEPENDENT
     for (int at = 0; at < padded; ++at) {
       Work result = 0;
       const bool is_usual =

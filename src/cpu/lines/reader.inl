@@ -166,7 +166,8 @@ class TileSums {
         : taps == 2 ? &Made::template add_up<2, false>
         : taps == 4 ? &Made::template add_up<4, false>
                     : &Made::template add_up<0, false>;
-    (made.*add_up)(samples, firsts_, count, taps, lines::widening_of(pass_) != 0, sums, seen_);
+    (made.*add_up)(samples, firsts_, count, taps,
+                   pass_.nodata.is_given ? pass_.rule.basis.order : 0, sums, seen_);
     if ((sees || made.has_constants) && !end_sums(made, count, sums))
       for_each_hard(firsts_, count, leave);
     for (const auto& [at, output] : made.hard) {

@@ -20,7 +20,7 @@ class SplineSolver {
                                                 const Work* densities) {
     const Side rows = side(0);
     const int count = in_whole_vectors(end - begin);
-#pragma GCC ivdep
+    GRIDLERP_INDEPENDENT
     for (int at = 0; at < count; ++at)
       rows.set(begin + at, Row::inside({samples + at, densities + at}));
   }
@@ -34,7 +34,7 @@ class SplineSolver {
       const Side from = side(level % 2);
       const Side to = side(1 - level % 2);
       const auto reduce = [&](int kind_of_step) HWY_ATTR {
-#pragma GCC ivdep
+        GRIDLERP_INDEPENDENT
         for (int at = 0; at < end; ++at)
           to.set(at, from[at].reduced(from[at - step], from[at + step], kind_of_step));
       };
@@ -165,7 +165,7 @@ class StagedSlopes {
     const Work* const widths = densities(line);
     Work* HWY_RESTRICT const to = slopes(line);
     const int end = in_whole_vectors(count);
-#pragma GCC ivdep
+    GRIDLERP_INDEPENDENT
     for (int at = 0; at < end; ++at)
       to[at] = hermite::Node<Work>{samples + at, widths + at}.slope(Which);
   }

@@ -86,7 +86,7 @@ class StagedRows {
   }
 
  private:
-  static constexpr Index slack = 96;
+  static constexpr Index slack = 128;
 
   HWY_NOINLINE void load_starts(Index first, Index count, bool stay_apart) {
     const auto lines = static_cast<int>(starts_.size());

@@ -186,13 +186,16 @@ struct Windows : Spots<Work> {
   }
 
   /// The window of output `at` starts at `samples[firsts[at]]`. `Taps` is 0 if only `taps` says.
+  /// `box_order` is that of a spline with a nodata, or else 0.
   template <int Taps, bool Sees>
   HWY_NOINLINE void add_up(const Work* samples, const int* firsts, int count, int taps,
-                           bool sees_box, Work* HWY_RESTRICT sums, Seen<Work>& seen) const {
+                           int box_order, Work* HWY_RESTRICT sums, Seen<Work>& seen) const {
     constexpr int step = lanes<Work>;
     const Tag<Work> tag;
     const auto zero = hn::Zero(tag);
     if (Taps != 0) taps = Taps;
+    const bool sees_box = box_order != 0;
+    const lines::BoxRim<Work> rim(box_order);
     const Work* const rows = this->are_plain ? this->shares : weights.data();
     for (int at = 0; at < count; at += step) {
       const auto sum_by = [&](auto sample) HWY_ATTR {
@@ -213,8 +216,13 @@ struct Windows : Spots<Work> {
         hn::StoreU(hn::Add(sum, zero), tag, sums + at);
         if constexpr (Sees) {
           if (sees_box) {
-            const auto is_off = hn::Ne(hn::Load(tag, this->shares + batch_room + at), zero);
-            for (const auto value : {sample(-1), hn::IfThenElseZero(is_off, sample(taps))})
+            const auto fraction = hn::Load(tag, this->shares + batch_room + at);
+            const int far = kernels::spline_poles(box_order);
+            for (const auto value :
+                 {hn::IfThenElseZero(hn::Lt(fraction, hn::Set(tag, rim.early)), sample(-far)),
+                  hn::IfThenElseZero(hn::Gt(fraction, hn::Set(tag, rim.late)),
+                                     sample(taps - 1 + far)),
+                  sample(1 - far), sample(taps - 2 + far)})
               spoiled = hn::IfThenElse(hn::IsNaN(value), value, spoiled);
           }
           hn::Store(spoiled, tag, seen.spoiled + at);

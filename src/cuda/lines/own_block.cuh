@@ -1,4 +1,5 @@
-// Reads lines at their own maps, or at points among their own nodes, by weighted sums. A block's threads work out each window where they use it.
+// Reads lines at their own maps, or at points among their own nodes, by weighted sums. A block's
+// threads work out each window where they use it.
 #pragma once
 
 #include "cuda/lines/own_edges.cuh"
@@ -26,13 +27,18 @@ class Block : public CarefulTile<Work, Key, Fewest, Most> {
     if (staged_ != 0) stage();
     const std::uint64_t hard = make_outputs();
     if (tiles_.padding != 0) pad();
-    for_each_hard(hard, [&](int number, int output, int owner) { make_hard(number, output, owner); });
+    for_each_hard(hard,
+                  [&](int number, int output, int owner) { make_hard(number, output, owner); });
   }
 
  private:
+  using Base::pass_, Base::tiles_, Base::thread_, Base::groups_, Base::members_, Base::outputs_,
+      Base::begin_, Base::staged_, Base::has_nodes, Base::group_at, Base::value_at,
+      Base::member_step, Base::describe_groups, Base::find_stretch, Base::stage,
+      Base::interior_spot, Base::reach, Base::place, Base::lowest_, Base::highest_, Base::store_all,
+      Base::pad, Base::for_each_hard, Base::start_of, Base::make_hard;
   using typename Base::Node;
   using typename Base::Spot;
-  using Base::pass_, Base::tiles_, Base::thread_, Base::groups_, Base::members_, Base::outputs_, Base::begin_, Base::staged_, Base::has_nodes, Base::group_at, Base::value_at, Base::member_step, Base::describe_groups, Base::find_stretch, Base::stage, Base::interior_spot, Base::reach, Base::place, Base::lowest_, Base::highest_, Base::store_all, Base::pad, Base::for_each_hard, Base::start_of, Base::make_hard;
 
   /// Returns a bit for each that needs more care. The usual output takes no branch of its own.
   template <class Weigher>
@@ -168,32 +174,91 @@ class Block : public CarefulTile<Work, Key, Fewest, Most> {
     return true;
   }
 
+  /// One output of a spline of another order than 3, whose weights are too many to keep. Returns
+  /// false unless all that it looks at is staged.
+  template <class Weigher>
+  __device__ __forceinline__ bool make_streamed(int number, int output, const Spot& spot) const {
+    constexpr int taps = Weigher::taps;
+    const int far = lines::widening_of(pass_);
+    const bool reads = spot.reads();
+    if (reads ? !lines::lies_within(spot, begin_, begin_ + staged_, taps / 2, far)
+              : spot.cell == Spot::hard)
+      return false;
+    const Group<Node>& group = group_at(number);
+    const lines::Ending<Work> ending(pass_);
+    const lines::BoxRim<Work> rim(pass_.rule.basis.order);
+    bool is_usual = true;
+#pragma unroll 1
+    for (int member = tiles_.member_lanes.of(thread_); member < members_;
+         member += tiles_.member_lanes.count) {
+      Work sums[1] = {ending.constant(spot.cell)};
+      if (reads) {
+        const unsigned first = start_of(spot.cell, taps, number, member);
+        const auto sample = [&](int tap) { return value_at(first + tap * tiles_.samples.step); };
+        Work sum = 0;
+        Work total = 0;
+        bool is_spoiled = false;
+        // Or the compiler would keep the weights for the next member.
+        Work fraction = spot.fraction;
+        Work remainder = spot.remainder;
+        hide(fraction);
+        hide(remainder);
+        Weigher::each(fraction, remainder, [&](int tap, Work weight) {
+          // As `weigh_inside` closes them.
+          if (tap == taps - 1) weight = 1 - total;
+          total += weight;
+          const Work value = sample(tap);
+          sum = add_tap(sum, weight, value);
+          is_spoiled |= value != value;
+        });
+        sums[0] = sum + Work(0);
+        is_usual &= total == 1;
+        if (far != 0) {
+          is_spoiled |= isnan(sample(1 - far)) || isnan(sample(taps - 2 + far)) ||
+                        (fraction < rim.early && isnan(sample(-far))) ||
+                        (fraction > rim.late && isnan(sample(taps - 1 + far)));
+          is_usual &= ending.template mend<true>(sums[0], is_spoiled, fraction, remainder,
+                                                 sample(taps / 2 - 1), sample(taps / 2));
+        }
+      }
+      store_all(group, group.out + member * member_step().out + output * pass_.results.stride,
+                output, 1, sums);
+    }
+    return is_usual;
+  }
+
   /// Returns a bit for each of the thread's outputs that is hard, or does not exist.
   __device__ __forceinline__ std::uint64_t make_outputs() {
     lowest_ = static_cast<float>(begin_ + reach());
     highest_ = static_cast<float>(min(begin_ + staged_ - reach(), 1 << 23));
     return this->template for_each_batch<Together>([&](int number, int output, const char* at) {
-        if constexpr (!has_nodes && sizeof(Work) == sizeof(float) && Most <= 4) {
-          bool is_made = false;
-          if (tiles_.is_dense) {
-            lines::visit_weigher<Work, Fewest, Most>(
-                pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
-                  is_made = make_dense_batch<Weigher>(number, output, at);
-                });
-          }
-          if (is_made) return 0U;
-        }
-        unsigned bits = (1U << Together) - 1;
-        if (staged_ != 0) {
-          Spot spots[Together];
-          const bool are_usual = place(number, at, outputs_ - output, spots);
+      if constexpr (!has_nodes && sizeof(Work) == sizeof(float) && Most <= 4) {
+        bool is_made = false;
+        if (tiles_.is_dense) {
           lines::visit_weigher<Work, Fewest, Most>(
               pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
-                bits = make_batch<Weigher>(number, output, are_usual, spots);
+                is_made = make_dense_batch<Weigher>(number, output, at);
               });
         }
-return bits;
-});
+        if (is_made) return 0U;
+      }
+      unsigned bits = (1U << Together) - 1;
+      if (staged_ != 0) {
+        Spot spots[Together];
+        const bool are_usual = place(number, at, outputs_ - output, spots);
+        lines::visit_weigher<Work, Fewest, Most>(
+            pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+              bits = make_batch<Weigher>(number, output, are_usual, spots);
+            });
+        if constexpr (Most > 4) {
+          lines::visit_other_orders<Work>(
+              pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+                bits = make_streamed<Weigher>(number, output, spots[0]) ? 0 : 1;
+              });
+        }
+      }
+      return bits;
+    });
   }
 };
 
@@ -207,7 +272,8 @@ __global__ void __launch_bounds__(threads, blocks_that_fit(threads, Blocks))
 
 template <class Work, class Key, int Fewest, int Most, int Together, int Blocks>
 void launch_tiles(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream) {
-  launch_on_tiles(listed<tile_kernel<Work, Key, Fewest, Most, Together, Blocks>, Engine::lines>(), pass, plan_tiles(pass, gpu, Together, stages), stream);
+  launch_on_tiles(listed<tile_kernel<Work, Key, Fewest, Most, Together, Blocks>, Engine::lines>(),
+                  pass, plan_tiles(pass, gpu, Together, stages), stream);
 }
 
 }  // namespace gridlerp::cuda::own

@@ -181,7 +181,7 @@ class CarefulTile : public WrittenTile<Work, Key, Fewest, Most> {
          member += tiles_.member_lanes.count) {
       const Index first = spot.cell - (Most / 2 - 1);
       Work values[Most];
-      pass_.samples.visit<Work>([&]<class In>(In /*in*/) {
+      pass_.samples.template visit<Work>([&]<class In>(In /*in*/) {
 #pragma unroll
         for (int tap = 0; tap < Most; ++tap)
           values[tap] = decoded(load_global<In>(group.in + member * member_step().in +
@@ -209,7 +209,7 @@ class CarefulTile : public WrittenTile<Work, Key, Fewest, Most> {
       if (tiles_.reads_directly && make_directly(number, output, owner)) return;
     }
     const lines::LineOffsets line = line_of(number);
-    const lines::Output<Work, Most> made(
+    const lines::Output<Work, (Most > 4 ? lines::most_taps<Work> : Most)> made(
         pass_, lines::place_of<Work, Key>(pass_, line, first_output() + output));
 #pragma unroll 1
     for (int member = tiles_.member_lanes.of(owner); member < members_;

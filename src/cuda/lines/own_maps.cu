@@ -9,10 +9,10 @@ void read_maps(const LinePass& pass, const Hardware& gpu, bool stages, Stream st
       pass.sums_in_double
           ? (taps == 2   ? launch_tiles<double, void, 2, 2, 4, 4>
              : taps == 4 ? launch_tiles<double, void, 4, 4, 2, 4>
-                         : launch_tiles<double, void, 6, lines::most_taps<double>, 1, 2>)
+                         : launch_tiles<double, void, 6, lines::spline_taps<double, 3>, 1, 2>)
           : (taps == 2   ? launch_tiles<float, void, 2, 2, 4, 4>
              : taps == 4 ? launch_tiles<float, void, 4, 4, 4, 4>
-                         : launch_tiles<float, void, 6, lines::most_taps<float>, 1, 4>);
+                         : launch_tiles<float, void, 6, lines::spline_taps<float, 3>, 1, 4>);
   launch_kernel(pass, gpu, stages, stream);
 }
 
