@@ -43,14 +43,14 @@ def alignments() -> Any:
 def methods() -> Any:
     samples = np.array([1.0, 1, 1, 4, 4, 1, 3, 1, 1])
     positions = np.linspace(0, 8, 321)
-    figure, panels = plt.subplots(2, 3, figsize=(8, 3.6), sharex=True, sharey=True)
-    names: list[gl.Method] = ["nearest", "linear", "cubic", "spline", "lanczos"]
+    figure, panels = plt.subplots(2, 4, figsize=(8, 3.6), sharex=True, sharey=True)
+    names: list[gl.Method] = ["nearest", "linear", "cubic", "spline", "lanczos", "pchip", "makima"]
     for panel, method in zip(panels.flat, names, strict=False):
         panel.plot(positions, gl.resample(samples, positions, method=method), color=OUTPUT)
         panel.set_title(method)
     means = gl.resize(samples, 3, method="area")
-    panels[1, 2].stairs(means, np.linspace(-0.5, 8.5, 4), baseline=None, color=OUTPUT, lw=1.5)
-    panels[1, 2].set_title("area, 9 samples to 3")
+    panels[1, 3].stairs(means, np.linspace(-0.5, 8.5, 4), baseline=None, color=OUTPUT, lw=1.5)
+    panels[1, 3].set_title("area, 9 samples to 3")
     for panel in panels.flat:
         panel.plot(samples, "o", color=INPUT, markersize=4)
     return figure

@@ -84,6 +84,45 @@ def _tables(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
             )
 
 
+def _lines(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
+    """One call of `interp`, for which the peers make their coefficients too."""
+    makers = {
+        "cubic": None,
+        "spline": partial(interpolate.CubicSpline, bc_type="natural"),
+        "pchip": interpolate.PchipInterpolator,
+        # CuPy has only Akima's own weights, which take the same work.
+        "makima": partial(
+            interpolate.Akima1DInterpolator, **({"method": "makima"} if xp is np else {})
+        ),
+    }
+    random = xp.random.default_rng(0)
+    for shape, axis, count, dtype in [
+        ((values // 2048, 2048), 1, 2048, "float32"),
+        ((137, values // 128), 0, 37, "float32"),
+        ((1000,), 0, values, "float64"),
+        ((values // 4,), 0, values // 4, "float64"),
+    ]:
+        data, even = random.random(shape, dtype), np.linspace(0, 1, shape[axis], dtype=dtype)
+        nodes = even + np.float32(0.4) * even * (even - 1)
+        at = random.random(count, dtype) if shape == (1000,) else xp.linspace(0, 1, count, dtype=dtype)
+        # Lists that many lines share are usually on the host.
+        listed = xp.asnumpy(at) if xp is not np and len(shape) > 1 else at
+        place = np.asarray if len(shape) > 1 else xp.asarray
+        out = gl.interp(data, nodes, at, axis)
+        for method, maker in makers.items():
+            call = partial(gl.interp, data, at=listed, axis=axis, method=method, out=out)
+            yield Contest(
+                f"{dtype} {'x'.join(map(str, shape))} along axis {axis} to {count:,}, {method}",
+                partial(call, place(nodes)),
+                {f"{method} class": partial(_once, maker, xp.asarray(nodes), data, axis, at)} if maker else {},
+                twin=partial(call, place(even)),
+            )
+
+
+def _once(maker: Any, nodes: Any, data: Any, axis: int, at: Any) -> Any:
+    return maker(nodes, data, axis)(at)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only the jobs whose description has them all")
@@ -98,14 +137,14 @@ def main() -> None:
         return 1e3 * median_seconds(run, wait, 1, 0.02)
 
     print("| work | ms | of even nodes | peers: ms | lead |\n|---|---|---|---|---|")
-    for kind, module in ((_orders, "ndimage"), (_tables, "interpolate")):
+    for kind, module in ((_orders, "ndimage"), (_tables, "interpolate"), (_lines, "interpolate")):
         for contest in kind(xp, import_module(f"{scipy}.{module}"), values):
             if not all(word in contest.work for word in given.words):
                 continue
             ours = time(contest.ours)
             peers = {name: contest.part * time(run) for name, run in contest.peers.items()}
-            # interpn has other slopes at the ends.
-            for name in contest.peers.keys() - {"interpn"}:
+            # interpn has other slopes at the ends, and CuPy other weights for Akima's.
+            for name in contest.peers.keys() - {"interpn", "makima class" if on_gpu else ""}:
                 theirs = contest.peers[name]()
                 if not float(abs(contest.ours()[: len(theirs)] - theirs).max()) < 1e-3:
                     raise RuntimeError(f"{name} gives other values for {contest.work}")

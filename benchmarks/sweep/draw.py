@@ -47,9 +47,9 @@ def _draw_lines(random: Random, operation: str, values: int) -> tuple[Job, Job, 
         "coordinates": ["float64"] if operation == "maps" else ["float64", "int64"],
     }
     del choices["batch"]
-    methods = ["nearest", "linear", "linear", "cubic", "cubic", "spline", "lanczos"]
+    methods = ["nearest", "linear", "linear", "cubic", "spline", "pchip", "makima", "lanczos"]
     if operation != "maps":
-        methods = ["linear"] if operation == "rebin" else methods[:3]
+        methods = ["linear"] if operation == "rebin" else methods[:-1]
         kept = (
             ("periodic",) if operation == "rebin" else ("clamp", "periodic", "pad", "extrapolate")
         )
@@ -62,6 +62,10 @@ def _draw_lines(random: Random, operation: str, values: int) -> tuple[Job, Job, 
         scale=random.choice([0.27, 0.77, 1, 1.3, 2]),
         shared="" if operation == "maps" else random.choice(["", "", "nodes", "points", "both"]),
     )
+    if easy.method == "spline" and operation == "maps":
+        easy = replace(easy, degree=random.choice([2, 3, 3, 4, 5]))
+    if easy.method == "spline" and operation == "interp":
+        easy = replace(easy, ends=random.choice(["natural", "not-a-knot"]))
     job = replace(easy, **{name: random.choice(choices[name]) for name in (changed, *others)})
     twin = replace(job, **{changed: getattr(easy, changed)})
     values = round(values * random.uniform(0.5, 1) / max(job.scale, 1))
@@ -104,6 +108,8 @@ def draw(random: Random, values: int) -> tuple[Job, Job, str]:
         job = replace(job, degree=random.choice([2, 3, 3, 4, 5]))
     if job.method == "spline" and job.degree == 3 and job.scale >= 1 and not job.boundary:
         job = replace(job, ends=random.choice(["natural", "not-a-knot"]))
+    if operation == "resample" and random.random() < 0.25:
+        job = replace(job, method=random.choice(["pchip", "makima"]), degree=3, ends="natural")
     if job.own and job.batch == 1:
         job = replace(job, batch=16)
     aspects = [random.uniform(0.6, 1.6) for _ in range(rank)]

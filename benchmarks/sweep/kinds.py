@@ -55,6 +55,11 @@ def kinds(part: int) -> list[Job]:
             for name in ("interp", "rebin")
         ),
         *(Job("interp", (2048,), batch=32768 // part, shared=way) for way in ("", "nodes", "both")),
+        *(
+            Job("interp", (137,), name, batch=721 * 1440 // part, order="F", shared="points")
+            for name in ("pchip", "spline")
+        ),
+        Job("grid", (1000,), "makima", points=many, placed="nodes"),
         Job("interp", (many,), dtype="float64", coordinates="float64"),
         Job("rebin", (10_000_000 // part,), scale=1e-5 * part, coordinates="float64"),
     ]
