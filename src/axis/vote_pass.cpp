@@ -40,7 +40,8 @@ VotePass::VotePass(const ConstView& from, const View& to, std::span<const Filter
                   static_cast<int>(table.output_step),
                   table.taps,
                   filter.table().length,
-                  from.strides[axis]};
+                  from.strides[axis],
+ static_cast<votes::Key>(std::max<Index>(filter.table().length - table.taps + 1, 0))};
     if (to.shape[axis] > 1) sides[side_count++] = {{to.shape[axis], 0, to.strides[axis]}, rank};
     ++rank;
     taps *= table.taps;
@@ -82,6 +83,7 @@ votes::Runs::Runs(const VotePass& pass, Index enough) : side(pass.side_count - 1
   length = static_cast<int>(divide_up(extent, along));
   // With too few outputs inside that side, the runs are interleaved.
   (inner < wide ? step : lead) = inner < wide ? along : length;
+  apart = {length, step * pass.sides[side].in_stride, step * pass.sides[side].out_stride};
   count = outputs / extent * along;
 }
 

@@ -20,12 +20,18 @@ struct VoteAxis {
   int taps;
   Index length;
   Index stride;
+  /// The places at which a window can start without wrapping.
+  votes::Key starts;
 
   GRIDLERP_HD float weight(Index output, int tap) const {
     return weights[output * output_step + tap * tap_step];
   }
   GRIDLERP_HD float fill_weight(Index output) const {
     return fill_weights == nullptr ? 0 : fill_weights[output];
+  }
+  /// Whether a window neither wraps nor weighs the fill value.
+  GRIDLERP_HD bool is_inside(Index output) const {
+    return static_cast<votes::Key>(first[output]) < starts && fill_weight(output) == 0;
   }
 };
 
@@ -107,6 +113,8 @@ struct Runs {
   int length = 1;
   Index step = 1;
   Index lead = 1;
+  /// The bytes from one output of a run to the next.
+  Dim apart;
   /// Along that side, and in all.
   Index along = 1;
   Index count = 1;
@@ -132,69 +140,97 @@ struct Runs {
   }
 };
 
-/// Makes the outputs of a run whose windows are plain cells. Returns a bit for each of the others.
+/// The cells of a run. They move along one axis at most, and lie still along the others.
 template <class Bits, int Rank>
-GRIDLERP_HD unsigned make_cells(const VotePass& pass, const Runs& runs, Spot<Rank> spot,
-                                int count) {
-  using Word = WordFor<Bits>;
-  const VotePass::Side& side = pass.sides[runs.side];
-  Index firsts[Rank];
-  Index steps[Rank];
-  float weights[Rank][2];
-  bool is_plain[Rank];
-  const auto place = [&](int axis) {
-    const VoteAxis& along = pass.axes[axis];
-    const Index output = spot.outputs[axis];
-    const Index first = boundaries::wrap(along.first[output], along.length);
-    firsts[axis] = first * along.stride;
-    steps[axis] = first + 1 == along.length ? -firsts[axis] : along.stride;
-    weights[axis][0] = along.weight(output, 0);
-    weights[axis][1] = along.weight(output, 1);
-    is_plain[axis] =
-        (along.fill_weight(output) == 0) & (weights[axis][0] >= 0) & (weights[axis][1] >= 0);
-  };
-  GRIDLERP_ALWAYS_UNROLL
-  for (int axis = 0; axis < Rank; ++axis) place(axis);
-  Word bits[1 << Rank] = {};
-  const char* loaded = nullptr;
-  Word differs = 0;
-  unsigned unmade = 0;
-  for (int number = 0;;) {
-    const char* corner = pass.in + spot.at.in;
-    bool is_sure = true;
+class CellRun {
+ public:
+  GRIDLERP_HD CellRun(const VotePass& pass, int moving, const Spot<Rank>& spot)
+      : pass_(pass), along_(pass.axes[moving]), in_(pass.in + spot.at.in) {
     GRIDLERP_ALWAYS_UNROLL
-    for (int axis = 0; axis < Rank; ++axis) {
-      corner += firsts[axis];
-      is_sure &= is_plain[axis];
+    for (int face = 0; face < faces; ++face) {
+      before_[face] = few_whole;
+      after_[face] = 1;
     }
-    if (corner != loaded) {
-      loaded = corner;
-      differs = 0;
+    GRIDLERP_ALWAYS_UNROLL
+    for (int other = 0; other < Rank - 1; ++other) {
+      const bool is_later = other >= moving;
+      const VoteAxis& axis = pass.axes[is_later ? other + 1 : other];
+      const Index output = is_later ? spot.outputs[other + 1] : spot.outputs[other];
+      const float weights[] = {axis.weight(output, 0), axis.weight(output, 1)};
+      is_plain_ &= axis.is_inside(output) & (weights[0] >= 0) & (weights[1] >= 0);
+      in_ += axis.first[output] * axis.stride;
+      strides_[other] = axis.stride;
+      // The first two weights of a product may change places, but not the third.
       GRIDLERP_ALWAYS_UNROLL
-      for (int tap = 0; tap < 1 << Rank; ++tap) {
-        const char* from = corner;
-        GRIDLERP_ALWAYS_UNROLL
-        for (int axis = 0; axis < Rank; ++axis)
-          from += (tap >> (Rank - 1 - axis) & 1) != 0 ? steps[axis] : 0;
-        bits[tap] = load<Bits>(from);
-        differs |= bits[tap] ^ bits[0];
+      for (int face = 0; face < faces; ++face) {
+        const float weight = weights[face >> other & 1];
+        before_[face] *= is_later && other == 1 ? 1 : weight;
+        after_[face] *= is_later && other == 1 ? weight : 1;
       }
     }
-    Word winner = pass.keys.order.key_of(bits[0]);
-    if (differs != 0 && is_sure) is_sure = elect_in_cell(pass.keys, bits, weights, winner);
-    if (is_sure) {
-      write_key<Bits>(pass, pass.nodata, pass.keys, pass.fill, winner, pass.out + spot.at.out);
-    } else {
-      unmade |= 1U << number;
-    }
-    if (++number == count) return unmade;
-    spot.move(side, runs.step);
-    GRIDLERP_ALWAYS_UNROLL
-    for (int axis = 0; axis < Rank; ++axis) {
-      if (axis == side.axis) place(axis);
-    }
   }
-}
+
+  /// Makes `count` outputs from `output` on, and returns a bit for each that it has not made.
+  GRIDLERP_HD unsigned make(Index output, Index step, const Dim& apart, char* to, int count) {
+    unsigned unmade = (1U << count) - 1;
+    if (!is_plain_) return unmade;
+    const char* loaded = nullptr;
+    GRIDLERP_NO_UNROLL
+    for (unsigned bit = 1; bit <= unmade;
+         bit *= 2, output += step, in_ += apart.in_stride, to += apart.out_stride) {
+      if (!along_.is_inside(output)) continue;
+      if (const char* const corner = in_ + along_.first[output] * along_.stride; corner != loaded)
+        load_cell(loaded = corner);
+      if (is_mixed_ && !vote(output)) continue;
+      write_label<Bits>(pass_, pass_.nodata, pass_.fill, label_, to);
+      unmade ^= bit;
+    }
+    return unmade;
+  }
+
+ private:
+  using Word = WordFor<Bits>;
+  static constexpr int faces = 1 << (Rank - 1);
+
+  GRIDLERP_HD void load_cell(const char* corner) {
+    Word differs = 0;
+    GRIDLERP_ALWAYS_UNROLL
+    for (int tap = 0; tap < 2 * faces; ++tap) {
+      const char* from = tap < faces ? corner : corner + along_.stride;
+      GRIDLERP_ALWAYS_UNROLL
+      for (int other = 0; other < Rank - 1; ++other)
+        from += (tap >> other & 1) != 0 ? strides_[other] : 0;
+      keys_[tap] = load<Bits>(from);
+      differs |= keys_[tap] ^ keys_[0];
+    }
+    is_mixed_ = differs != 0;
+    pass_.keys.convert(keys_);
+    label_ = pass_.keys.label_of(keys_[0]);
+  }
+
+  GRIDLERP_HD bool vote(Index output) {
+    const float weights[] = {along_.weight(output, 0), along_.weight(output, 1)};
+    int counts[2 * faces];
+    GRIDLERP_ALWAYS_UNROLL
+    for (int tap = 0; tap < 2 * faces; ++tap) {
+      const float share = before_[tap % faces] * weights[tap / faces];
+      counts[tap] = count_of<int>(Rank == 3 ? share * after_[tap % faces] : share);
+    }
+    return (weights[0] >= 0) & (weights[1] >= 0) & elect_in_cell(pass_.keys, keys_, counts, label_);
+  }
+
+  const VotePass& pass_;
+  const VoteAxis& along_;
+  const char* in_;
+  bool is_plain_ = true;
+  Index strides_[Rank] = {};
+  /// For each corner along the other axes: its factors on either side of the moving axis's weight.
+  float before_[faces];
+  float after_[faces];
+  Word keys_[2 * faces] = {};
+  bool is_mixed_ = false;
+  Word label_ = 0;
+};
 
 /// Whether a window of any size is plainly of one label, whose `bits` it then gives.
 template <class Bits, int Rank>
@@ -203,11 +239,8 @@ GRIDLERP_HD bool has_one_label(const VotePass& pass, const Spot<Rank>& spot, Bit
   GRIDLERP_ALWAYS_UNROLL
   for (int axis = 0; axis < Rank; ++axis) {
     const VoteAxis& along = pass.axes[axis];
-    const Index first = along.first[spot.outputs[axis]];
-    if (first < 0 || first + along.taps > along.length ||
-        along.fill_weight(spot.outputs[axis]) != 0)
-      return false;
-    corner += first * along.stride;
+    if (!along.is_inside(spot.outputs[axis])) return false;
+    corner += along.first[spot.outputs[axis]] * along.stride;
   }
   bits = load<Bits>(corner);
   const VoteAxis& z = pass.axes[0];
@@ -233,13 +266,19 @@ GRIDLERP_HD unsigned make_run(const VotePass& pass, const Runs& runs, Index numb
   unsigned unmade = (1U << count) - 1;
   if constexpr (Rank <= 3) {
     if (pass.byte_swapped) return unmade;
-    if (pass.has_cells) return make_cells<Bits>(pass, runs, spot, count);
+    const VotePass::Side& side = pass.sides[runs.side];
+    if (pass.has_cells) {
+      const int moving = side.axis < 0 ? 0 : side.axis;
+      const Index output = moving == 0 ? spot.outputs[0] : spot.outputs[moving == 1 ? 1 % Rank : Rank - 1];
+      return CellRun<Bits, Rank>(pass, moving, spot)
+          .make(output, side.axis < 0 ? 0 : runs.step, runs.apart, pass.out + spot.at.out, count);
+    }
     GRIDLERP_NO_UNROLL
-    for (int at = 0; at < count; ++at, spot.move(pass.sides[runs.side], runs.step)) {
+    for (int at = 0; at < count; ++at, spot.move(side, runs.step)) {
       Bits bits = 0;
       if (!has_one_label(pass, spot, bits)) continue;
-      write_key<Bits>(pass, pass.nodata, pass.keys, pass.fill,
-                      pass.keys.order.key_of<WordFor<Bits>>(bits), pass.out + spot.at.out);
+      const auto label = pass.keys.label_of(pass.keys.order.key_of<WordFor<Bits>>(bits));
+      write_label<Bits>(pass, pass.nodata, pass.fill, label, pass.out + spot.at.out);
       unmade &= ~(1U << at);
     }
   }

@@ -31,6 +31,8 @@ struct Keys {
   Key first_mark = 0;
   Key more_marks = 0;
   Key nan = 0;
+  /// The bits of a missing sample. In an output of the same type, they are `nodata`.
+  Key mark = 0;
 
   Keys() = default;
   GRIDLERP_HD Keys(DType dtype, const Nodata& nodata)
@@ -41,12 +43,29 @@ struct Keys {
     first_mark = nodata.has_mark ? order.key_of<Key>(marks.lowest.bits) : order.key_of_nan();
     more_marks = nodata.has_mark ? order.key_of<Key>(marks.highest.bits) - first_mark : 0;
     nan = order.infinity != 0 ? order.key_of_nan() : first_mark;
+    mark = nodata.in_results.dtype == real_part(dtype) ? nodata.result.real.bits : order.bits_of(first_mark);
   }
 
   template <class Word>
   GRIDLERP_HD bool is_missing(Word key) const {
-    return has_voids && (key - static_cast<Word>(first_mark) <= static_cast<Word>(more_marks) ||
-                         key == static_cast<Word>(nan));
+    return has_voids & ((key - static_cast<Word>(first_mark) <= static_cast<Word>(more_marks)) |
+                        (key == static_cast<Word>(nan)));
+  }
+
+  /// From bits to keys, with one choice for all.
+  template <class Word, int Count>
+  GRIDLERP_HD void convert(Word (&words)[Count]) const {
+    const auto each = [&](const Order& own) {
+      GRIDLERP_ALWAYS_UNROLL
+      for (Word& word : words) word = own.key_of(word);
+    };
+    order.infinity == 0 ? each({order.sign}) : each(order);
+  }
+
+  /// The bits that a winner is written from.
+  template <class Word>
+  GRIDLERP_HD Word label_of(Word key) const {
+    return has_voids && is_missing(key) ? static_cast<Word>(mark) : order.bits_of(key);
   }
 };
 
@@ -85,14 +104,29 @@ struct Samples {
   }
 
   GRIDLERP_HD void write(Verdict verdict, char* to) const {
-    const bool is_label = verdict.outcome == Outcome::label && !is_missing(verdict.key);
     Key bits = order().bits_of(verdict.key);
-    if (is_label && pass.in_type != pass.out_type)
-      return write_converted(pass, nodata, fill_value, bits, to);
     if (verdict.outcome == Outcome::no_value) return write_nan(pass.out_type, fill_value, to);
-    if (!is_label) bits = (verdict.outcome == Outcome::fill ? fill_value : nodata.result.real).bits;
+    if (verdict.outcome != Outcome::label) {
+      bits = (verdict.outcome == Outcome::fill ? fill_value : nodata.result.real).bits;
+    } else if (pass.in_type != pass.out_type) {
+      return write_converted(pass, nodata, fill_value, bits, to);
+    }
     visit_bits(size_of(pass.out_type),
                [&](auto out) { store(to, static_cast<decltype(out)>(bits)); });
+  }
+
+  /// Writes a sample, which may be a missing one, in another type.
+  GRIDLERP_HD_COLD static void write_converted(const Operands& pass, const Nodata& nodata,
+                                               const Fill& fill, Key bits, char* to) {
+    const auto is_missing = [&]<class In>(In /*in*/) {
+      return Marks::Test<In>(nodata.in_samples).matches(same_bits<In>(static_cast<BitsOf<In>>(bits)));
+    };
+    if (nodata.occurs && visit_real(pass.in_type, is_missing))
+      return store_fill(pass.out_type, nodata.result.real, to);
+    const double value = value_of(pass.in_type, bits);
+    are_long_integers(pass) ? store(to, moved_bits(bits, pass))
+                            : store_narrowed(pass.out_type, value, fill, to);
+    nodata.keep_valid(to, value);
   }
 
  private:
@@ -120,50 +154,35 @@ struct Samples {
   GRIDLERP_HD_COLD static void write_nan(DType dtype, const Fill& fill, char* to) {
     store_narrowed(dtype, not_a_number(), fill, to);
   }
-
-  GRIDLERP_HD_COLD static void write_converted(const Operands& pass, const Nodata& nodata,
-                                               const Fill& fill, Key bits, char* to) {
-    const double value = value_of(pass.in_type, bits);
-    are_long_integers(pass) ? store(to, moved_bits(bits, pass))
-                            : store_narrowed(pass.out_type, value, fill, to);
-    nodata.keep_valid(to, value);
-  }
 };
 
-/// Writes the winner among samples of `Bits`, which may be a missing key.
+/// Writes what `Keys::label_of` gives for samples of `Bits`.
 template <class Bits, class Word>
-GRIDLERP_HD void write_key(const Operands& pass, const Nodata& nodata, const Keys& keys,
-                           const Fill& fill, Word key, char* to) {
-  if (pass.in_type != pass.out_type)
-    return Samples<Bits>{pass, nodata, keys, fill, nullptr}.write({Outcome::label, key}, to);
-  const auto mark = static_cast<Word>(nodata.result.real.bits);
-  store(to, static_cast<Bits>(keys.is_missing(key) ? mark : keys.order.bits_of(key)));
+GRIDLERP_HD void write_label(const Operands& pass, const Nodata& nodata, const Fill& fill, Word bits,
+                             char* to) {
+  pass.in_type == pass.out_type ? store(to, static_cast<Bits>(bits))
+                                : Samples<>::write_converted(pass, nodata, fill, bits, to);
 }
 
-/// The vote among a cell's corners, whose weights are not negative. It is a missing key if the
-/// nearest corner is missing. Returns false if the weights cannot tell which corner that is.
-template <int Rank, class Word>
-GRIDLERP_HD bool elect_in_cell(const Keys& keys, const Word (&bits)[1 << Rank],
-                               const float (&weights)[Rank][2], Word& winner) {
-  Word own[1 << Rank];
-  int counts[1 << Rank];
-  count_corners(weights, counts);
-  GRIDLERP_ALWAYS_UNROLL
-  for (int corner = 0; corner < 1 << Rank; ++corner) own[corner] = keys.order.key_of(bits[corner]);
+/// The vote among a cell's corners, none with negative votes, as `Keys::label_of` gives it. Returns
+/// false if it matters which corner is the nearest, and the votes cannot tell. It spoils `counts`.
+template <class Word, int Taps>
+GRIDLERP_HD bool elect_in_cell(const Keys& keys, const Word (&own)[Taps], int (&counts)[Taps],
+                               Word& label) {
   if (keys.has_voids) {
     int valid = 0;
     int missing = 0;
     GRIDLERP_ALWAYS_UNROLL
-    for (int corner = 0; corner < 1 << Rank; ++corner) {
+    for (int corner = 0; corner < Taps; ++corner) {
       const int count = counts[corner];
       counts[corner] = keys.is_missing(own[corner]) ? 0 : count;
       valid = counts[corner] > valid ? counts[corner] : valid;
       missing = count - counts[corner] > missing ? count - counts[corner] : missing;
     }
-    winner = static_cast<Word>(keys.first_mark);
+    label = static_cast<Word>(keys.mark);
     if (missing >= least_to_tie(valid)) return valid < least_to_tie(missing);
   }
-  winner = elect_among(own, counts);
+  label = keys.order.bits_of(elect_among(own, counts));
   return true;
 }
 

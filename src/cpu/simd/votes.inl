@@ -201,7 +201,7 @@ class LaneVotes {
                                       const votes::Keys keys, const Fill& fill, const Word* each,
                                       char* to, Index stride, int count) {
     for (int lane = 0; lane < count; ++lane)
-      votes::write_key<Bits>(pass, nodata, keys, fill, each[lane], to + lane * stride);
+      votes::write_label<Bits>(pass, nodata, fill, keys.label_of(each[lane]), to + lane * stride);
   }
 
   const Operands& pass_;

@@ -81,13 +81,19 @@ class VoteTile : public Tile<float, Rank, false, 1> {
         bits[corner] = __ldg(reinterpret_cast<const Bits*>(from));
         differs |= bits[corner] ^ bits[0];
       }
-      auto winner = keys.order.key_of(bits[0]);
-      const bool is_sure = differs == 0 || votes::elect_in_cell(keys, bits, weights, winner);
+      keys.convert(bits);
+      auto label = keys.label_of(bits[0]);
+      bool is_sure = true;
+      if (differs != 0) {
+        int counts[1 << Rank];
+        votes::count_corners(weights, counts);
+        is_sure = votes::elect_in_cell(keys, bits, counts, label);
+      }
       // The general path knows which fill value a NaN becomes in an integer.
       if (!is_sure || (pass_.fill_count != 0 && pass_.in_type != pass_.out_type)) {
         unmade |= 1U << turn;
       } else {
-        votes::write_key<Bits>(pass_, pass_.nodata, keys, pass_.fill, winner, out);
+        votes::write_label<Bits>(pass_, pass_.nodata, pass_.fill, label, out);
       }
     }
     return unmade;
