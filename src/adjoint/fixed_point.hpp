@@ -6,10 +6,10 @@
 
 namespace gridlerp::adjoint {
 
-using Low = long long;
+using Low = std::int64_t;
 /// Its two lowest bits say that a term was +infinity and -infinity, or both for NaN.
 template <class Work>
-using High = std::conditional_t<sizeof(Work) == 4, int, long long>;
+using High = std::conditional_t<sizeof(Work) == 4, std::int32_t, std::int64_t>;
 constexpr int high_unit = 4;
 
 template <class Work>
@@ -85,7 +85,7 @@ GRIDLERP_HD bool overflows(Word old, Word term) {
 template <class Word>
 GRIDLERP_HD Word fetch_add(Word* word, Word term) {
 #if defined(__CUDA_ARCH__)
-  using Bits = std::make_unsigned_t<Word>;
+  using Bits = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
   return static_cast<Word>(atomicAdd(reinterpret_cast<Bits*>(word), static_cast<Bits>(term)));
 #else
   const Word old = *word;
@@ -103,7 +103,7 @@ struct Cells {
   Index high_stride;
   /// Set once any is used.
   bool* uses_high;
-  /// On the host: the cells that there are words for.
+  /// On the host: the cells that there are words for. Both kinds are a `high_stride` apart there.
   Range held{};
 
   GRIDLERP_HD void add_high(Index word, High<Work> units, int marks = 0) const {
@@ -128,6 +128,9 @@ struct Cells {
 #if !defined(__CUDA_ARCH__)
     if (cell < held.begin || cell >= held.end) return;
     cell -= held.begin;
+    Low* const word = low + cell * high_stride;
+#else
+    Low* const word = low + cell;
 #endif
     if (!(std::fabs(term) < Work(0x1p63))) {
       constexpr auto most = static_cast<Work>(sizeof(Work) == 4 ? 0x1p93 : 0x1p125);
@@ -138,8 +141,7 @@ struct Cells {
       term -= units * Work(0x1p64);
       add_high(cell, static_cast<High<Work>>(units));
     }
-    if (const Low whole = whole_of(term); whole != 0)
-      carry(cell, fetch_add(low + cell, whole), whole);
+    if (const Low whole = whole_of(term); whole != 0) carry(cell, fetch_add(word, whole), whole);
   }
 };
 

@@ -48,7 +48,8 @@ struct Loop {
   static constexpr int taps = Capacity;
   /// The general loop has those as limits, and the lean ones as counts.
   static constexpr bool is_general = Capacity == bases::Lanczos::taps;
-  /// See `AdjointPass::is_plain`. Such a loop makes no calls, which would cost it registers.
+  /// See `AdjointPass::is_plain`. Such a loop makes no calls, which would cost it registers, and
+  /// its gradient skips no zeros.
   static constexpr bool is_plain = Plain;
   static constexpr int known_rank = is_general ? 0 : rank;
   static constexpr int known_taps = is_general ? 0 : taps;

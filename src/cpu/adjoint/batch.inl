@@ -1,62 +1,6 @@
 // The windows of consecutive points, with an array for each tap, so that loops over them become
 // vectors.
 
-/// An item, with its map if it has one of its own.
-template <class Loop>
-struct Item : Origin<Loop::rank> {
-  Item(const AdjointPass& pass, Index number) : Origin<Loop::rank>(pass.item<Loop::rank>(number)) {
-    if (pass.positions.kind == Positions::Kind::listed)
-      this->map = &own.emplace(pass.map_of(number));
-  }
-  Item(const Item&) = delete;
-  Item& operator=(const Item&) = delete;
-
-  std::optional<PointMap> own;
-};
-
-/// Calls `use(point, at, count)` for each run along x of the points `range`, in C order. `at`
-/// counts from the first.
-template <class Loop, class Use>
-HWY_INLINE void for_each_row(const AdjointPass& pass, Range range, Use use) {
-  using Offset = typename Loop::Offset;
-  const Index rows = range.begin / pass.points[2];
-  Place place{rows / pass.points[1], rows % pass.points[1], range.begin % pass.points[2]};
-  for (Index at = 0; at < range.size(); place[2] = 0) {
-    const Index count = std::min(range.size() - at, pass.points[2] - place[2]);
-    use(Point<Loop>{{Offset(place[0]), Offset(place[1]), Offset(place[2])}}, at, count);
-    at += count;
-    if (++place[1] == pass.points[1]) place = {place[0] + 1, 0, 0};
-  }
-}
-
-/// Calls `use(point, at)` for each.
-template <class Loop, class Use>
-HWY_INLINE void for_each_point(const AdjointPass& pass, Range range, Use use) {
-  for_each_row<Loop>(pass, range, [&](Point<Loop> point, Index at, Index count) {
-    for (const Index end = at + count; at < end; ++at, ++point.at[2]) use(point, at);
-  });
-}
-
-template <class Work>
-HWY_NOINLINE void widen_row(DType dtype, const char* from, Index stride, Index count,
-                            Work* HWY_RESTRICT to) {
-  if (dtype == dtype_of<Work>() && stride == sizeof(Work))
-    return static_cast<void>(std::memcpy(to, from, count * sizeof(Work)));
-  visit_served_by<Work>(dtype, [&]<class In>(In /*in*/) {
-    for (Index at = 0; at < count; ++at) to[at] = widen<Work>(load<In>(from + at * stride));
-  });
-}
-
-/// Widens one channel's values at the points `range`.
-template <class Work>
-void load_values(const AdjointPass& pass, const char* values, Range range, Work* to) {
-  using Any = Loop<Work>;
-  for_each_row<Any>(pass, range, [&](const Point<Any>& point, Index at, Index count) {
-    widen_row(pass.value_type, values + point.offset(pass.value_strides), pass.value_strides[2],
-              count, to + at);
-  });
-}
-
 template <class Loop, bool HasSlopes>
 struct Batch {
   static constexpr int size = tuned::batch;
@@ -69,6 +13,8 @@ struct Batch {
   Range range{};
   int count = 0;
   alignas(cache_line) int offsets[size];
+  /// Along the last axis.
+  alignas(cache_line) int firsts[size + lanes<int>] = {};
   alignas(cache_line) float weights[rank][taps][size];
   alignas(cache_line) float slopes[HasSlopes ? rank : 1][taps][size];
   /// Set for the points that are left to the general loop, whose weights here are zero: those whose
@@ -97,9 +43,9 @@ struct Batch {
     }
   }
 
-  /// With no `first`.
-  HWY_INLINE Windows<Loop> windows_of(int at) const {
-    Windows<Loop> windows;
+  /// With no `first`, for a loop that skips no zeros.
+  HWY_INLINE auto windows_of(int at) const {
+    Windows<adjoint::Loop<float, rank, taps, true>> windows;
     repeat<rank>(0, [&](int axis) {
       repeat<taps>(0, [&](int tap) {
         windows.axes[axis].weights[tap] = weights[axis][tap][at];
@@ -111,13 +57,6 @@ struct Batch {
 
  private:
   using Own = AxisWindow<float, taps>;
-
-  HWY_INLINE void keep(int axis, int at, const Own& window) {
-    repeat<taps>(0, [&](int tap) {
-      weights[axis][tap][at] = window.weights[tap];
-      if constexpr (HasSlopes) slopes[axis][tap][at] = window.slopes[tap];
-    });
-  }
 
   HWY_INLINE void place_row(const Origin<rank>& item, int axis, Point<Loop> point, int at,
                             int run) {
@@ -141,42 +80,66 @@ struct Batch {
     place_all(axis, coordinates, shift, step, at, run);
   }
 
+  /// Two taps in the interior, or in `zeros` far outside. The other points get a first tap of -1.
+  template <class Real>
+  HWY_INLINE void place_inside(int axis, const Real* HWY_RESTRICT coordinates, int shift, int step,
+                               int at, int run, bool zeros) {
+    constexpr auto limit = static_cast<Real>(2 * quick_limit);
+    const auto last = static_cast<unsigned>(pass.lines[axis].length - 1);
+    const unsigned reach = zeros ? last + 1 : ~0U;
+    for (int next = 0; next < run; ++next) {
+      // NaN goes where it is neither.
+      const Real coordinate = std::fabs(coordinates[next]) < limit ? coordinates[next] : limit;
+      const Real whole = std::floor(coordinate);
+      const auto up = static_cast<float>(coordinate - whole);
+      const auto down = static_cast<float>((whole + 1) - coordinate);
+      const int cell = static_cast<int>(whole) + shift + step * next;
+      const float share = static_cast<unsigned>(cell) < last ? 1 : 0;
+      const int outside = cell<2 * quick_limit&& static_cast<unsigned>(cell + 1)> reach ? 0 : -1;
+      firsts[at + next] = static_cast<unsigned>(cell) < last ? cell : outside;
+      weights[axis][0][at + next] = share * (up == 0 ? 1 : down);
+      weights[axis][1][at + next] = share * up;
+      if constexpr (HasSlopes) {
+        slopes[axis][0][at + next] = -share;
+        slopes[axis][1][at + next] = share;
+      }
+    }
+  }
+
   template <class Real>
   HWY_INLINE void place_all(int axis, const Real* HWY_RESTRICT coordinates, int shift, int step,
                             int at, int run) {
     const LatticeAxis& along = pass.lattice.axes[axis];
     const auto stride = static_cast<int>(pass.lines[axis].stride);
-    const auto last_first = static_cast<int>(pass.lines[axis].length) - taps;
-    const Boundary boundary = along.boundary;
-    const bool picks = along.basis.picks;
-    alignas(cache_line) int firsts[size];
-    unsigned highest = 0;
-    for (int next = 0; next < run; ++next) {
-      Own window;
+    const auto place_one = [&](int next) {
       const int whole = shift + step * next;
-      bool is_placed = false;
-      if constexpr (taps == 2) {
-        is_placed = place_pair(coordinates[next], whole, last_first + 1, boundary, picks, window);
-      } else {
-        is_placed = place_polynomial(pass, axis, coordinates[next], whole, window);
-      }
-      keep(axis, at + next, window);
-      firsts[next] = is_placed ? static_cast<int>(window.first) : -1;
-      highest = std::max(highest, static_cast<unsigned>(firsts[next]));
-    }
-    for (int next = 0; next < run && std::cmp_greater(highest, last_first); ++next) {
-      if (firsts[next] >= 0 && firsts[next] <= last_first) continue;
-      const double position = coordinates[next] + static_cast<double>(shift + step * next);
-      Own window =
-          firsts[next] < 0 ? place_slowly<float, taps>(pass, axis, position) : Own{firsts[next]};
-      if (window.share != window.share || window.first > last_first) {
+      Own window;
+      if (!place_quickly(pass, axis, coordinates[next], whole, window))
+        window =
+            place_slowly<float, taps>(pass, axis, coordinates[next] + static_cast<double>(whole));
+      if (window.share != window.share || window.first + taps > pass.lines[axis].length) {
         window = {};
         is_left[at + next] = 1;
         leaves_any = true;
       }
-      keep(axis, at + next, window);
-      firsts[next] = static_cast<int>(window.first);
+      repeat<taps>(0, [&](int tap) {
+        weights[axis][tap][at + next] = window.weights[tap];
+        if constexpr (HasSlopes) slopes[axis][tap][at + next] = window.slopes[tap];
+      });
+      firsts[at + next] = static_cast<int>(window.first);
+    };
+    if (taps == 2 && !along.basis.picks) {
+      place_inside(axis, coordinates, shift, step, at, run,
+                   along.boundary == Boundary::fill || along.boundary == Boundary::pad);
+    } else {
+      std::fill_n(firsts + at, run, -1);
     }
-    for (int next = 0; next < run; ++next) offsets[at + next] += firsts[next] * stride;
+    const Tag<int> tag;
+    for (int next = 0; next < run; next += lanes<int>) {
+      const auto are_left = hn::And(hn::Lt(hn::LoadU(tag, firsts + at + next), hn::Zero(tag)),
+                                    hn::FirstN(tag, std::min(run - next, lanes<int>)));
+      for_each_bit(bits_of<int>(are_left), [&](int lane) { place_one(next + lane); });
+    }
+    for (int next = at; next < at + run; ++next) offsets[next] += firsts[next] * stride;
   }
 };

@@ -1,15 +1,4 @@
-// Gradients of coordinates, and derivatives.
-
-template <class Work>
-[[gnu::flatten]] HWY_NOINLINE void read_any(const AdjointPass& pass, Index item_number,
-                                            Range points, Index block) {
-  using Any = Loop<Work>;
-  const Item<Any> item(pass, item_number);
-  for_each_point<Any>(pass, points, [&](const Point<Any>& point, Index /*at*/) {
-    pass.task == Task::read ? write_derivative(pass, item, point, block)
-                            : write_gradient(pass, item, point, block);
-  });
-}
+// Gradients of coordinates in a lean loop, with a lane for each point.
 
 template <class Loop>
 class GradientBatch : Batch<Loop, true> {
@@ -29,9 +18,17 @@ class GradientBatch : Batch<Loop, true> {
     const Item<Loop> item(pass, number);
     Base::place(item, points);
     const Range channels = channels_of(pass, block);
-    const bool has_runs =
-        pass.data_type == DType::float32 && pass.lines[Loop::rank - 1].stride == sizeof(float);
-    has_runs ? sum_runs(item, channels) : sum_each(item, channels);
+    const Line& last = pass.lines[Loop::rank - 1];
+    const Step& step = pass.channel_step();
+    const bool has_floats = pass.data_type == DType::float32;
+    if (has_floats && last.stride == sizeof(float) && last.length > quad) {
+      sum_rows(item, channels);
+    } else if (has_floats && step.data == sizeof(float) && step.values == sizeof(float) &&
+               pass.channel_rank == 1 && channels.size() >= quad) {
+      sum_channels(item, channels);
+    } else {
+      sum_each(item, channels);
+    }
     const bool has_nan = contract_all();
     store(item, block);
     if (!has_nan && !Base::leaves_any) return;
@@ -43,51 +40,89 @@ class GradientBatch : Batch<Loop, true> {
   }
 
  private:
-  /// A vector of taps at a time. It does not skip the values of zero, so a NaN has to be redone.
-  HWY_INLINE void sum_runs(const Origin<Loop::rank>& item, Range channels) {
-    constexpr int width = std::min(terms, 4);
-    const hn::CappedTag<float, width> tag;
-    const hn::CappedTag<float, 2> pair;
-    std::fill_n(&sums_[0][0], count * terms, 0.0F);
+  static constexpr int width = lanes<float>;
+  static constexpr int quad = quad_bytes / sizeof(float);
+
+  /// For rows of float32, whose taps are one load. No zeros are skipped, so a NaN has to be redone.
+  HWY_INLINE void sum_rows(const Origin<Loop::rank>& item, Range channels) {
+    const Tag<float> tag;
+    // A load of two taps ends with them, unless it would start before its row.
+    constexpr int spare = quad - Loop::taps;
+    for (int at = 0; at < count; ++at)
+      starts_[at] = offsets[at] - (Base::firsts[at] >= spare ? spare * Index{sizeof(float)} : 0);
+    std::fill(starts_ + count, starts_ + round_up(count, width), starts_[0]);
     for (Index channel = channels.begin; channel < channels.end; ++channel) {
       const Origin<1> own = pass.channel(channel);
-      load_values(pass, pass.values + item.values + own.values, range, values_);
-      const char* const plane = pass.data + item.data + own.data;
-      std::array<const char*, terms> starts;
-      for (int term = 0; term < terms; ++term) starts[term] = plane + tap_offsets[term];
-      for (int at = 0; at < count; ++at) {
-        const auto value = hn::Set(tag, values_[at]);
-        const Index offset = offsets[at];
-        const auto load = [&](auto lanes, int term) {
-          return hn::LoadU(lanes, reinterpret_cast<const float*>(starts[term] + offset));
-        };
-        repeat<terms / width>(0, [&](int group) {
-          const int term = group * width;
-          auto samples = hn::Zero(tag);
-          if constexpr (Loop::taps == width) {
-            samples = load(tag, term);
-          } else {
-            samples = hn::Combine(tag, load(pair, term + 2), load(pair, term));
-          }
-          float* const sums = &sums_[at][term];
-          hn::StoreU(hn::MulAdd(value, samples, hn::LoadU(tag, sums)), tag, sums);
-        });
+      const char* const values = pass.values + item.values + own.values;
+      const Index ahead = channel + 1 < channels.end ? pass.channel_step().data : 0;
+      if (ahead != 0) prefetch_values(pass, values + pass.channel_step().values, range);
+      load_values(pass, values, range, values_);
+      for (int at = 0; at < count; at += width) {
+        const auto value = hn::Load(tag, values_ + at);
+        const auto ends = hn::RebindMask(
+            tag, hn::Gt(hn::Load(Tag<int>(), Base::firsts + at), hn::Set(Tag<int>(), spare - 1)));
+        for (int term = 0; term < terms; term += Loop::taps) {
+          const char* const row = pass.data + item.data + own.data + tap_offsets[term];
+          __builtin_prefetch(row + ahead + starts_[at], 0, 2);
+          const Neighbours<float, quad> samples(row, starts_ + at);
+          repeat<Loop::taps>(0, [&](int tap) {
+            float* const sums = sums_[term + tap] + at;
+            const auto sample = hn::IfThenElse(ends, samples[spare + tap], samples[tap]);
+            const auto before = channel == channels.begin ? hn::Zero(tag) : hn::Load(tag, sums);
+            hn::Store(hn::MulAdd(value, sample, before), tag, sums);
+          });
+        }
+      }
+    }
+  }
+
+  /// The same for four or more channels of float32 that lie side by side.
+  HWY_INLINE void sum_channels(const Origin<Loop::rank>& item, Range channels) {
+    const Tag<float> tag;
+    constexpr int together = std::min(terms, 4);
+    for_each_point<Loop>(pass, range, [&](const Point<Loop>& point, Index at) {
+      starts_[at] = offsets[at];
+      value_starts_[at] = point.offset(pass.value_strides);
+    });
+    for (Index* const starts : {starts_, value_starts_})
+      std::fill(starts + count, starts + round_up(count, width), starts[0]);
+    for (int at = 0; at < count; at += width) {
+      for (int first = 0; first < terms; first += together) {
+        Vec<float> sums[together];
+        repeat<together>(0, [&](int term) { sums[term] = hn::Zero(tag); });
+        for (Index channel = channels.begin; channel < channels.end; channel += quad) {
+          // The last load ends with the channels.
+          const Index start = std::min(channel, channels.end - quad);
+          const Index bytes = start * Index{sizeof(float)};
+          const Neighbours<float, quad> values(pass.values + item.values + bytes,
+                                               value_starts_ + at);
+          repeat<together>(0, [&](int term) {
+            const Neighbours<float, quad> samples(
+                pass.data + item.data + bytes + tap_offsets[first + term], starts_ + at);
+            repeat<quad>(0, [&](int next) {
+              if (start + next >= channel)
+                sums[term] = hn::MulAdd(values[next], samples[next], sums[term]);
+            });
+          });
+        }
+        repeat<together>(0,
+                         [&](int term) { hn::Store(sums[term], tag, sums_[first + term] + at); });
       }
     }
   }
 
   HWY_INLINE void sum_each(const Origin<Loop::rank>& item, Range channels) {
-    constexpr int width = Loop::taps == 2 ? terms : Loop::taps;
+    constexpr int together = Loop::taps == 2 ? terms : Loop::taps;
     for_each_point<Loop>(pass, range, [&](const Point<Loop>& point, Index at) {
       const Channels own{pass, pass.data + item.data + offsets[at],
                          pass.values + item.values + point.offset(pass.value_strides), channels};
-      repeat<0>(terms / width, [&](int group) {
-        int row[width];
-        float sums[width];
-        std::copy_n(tap_offsets + group * width, width, row);
-        own.sum<width, 1>(row, sums);
-        std::copy_n(sums, width, &sums_[at][group * width]);
-      });
+      for (int first = 0; first < terms; first += together) {
+        int row[together];
+        float sums[together];
+        std::copy_n(tap_offsets + first, together, row);
+        own.sum<together, 1>(row, sums);
+        repeat<together>(0, [&](int term) { sums_[first + term][at] = sums[term]; });
+      }
     });
   }
 
@@ -95,7 +130,12 @@ class GradientBatch : Batch<Loop, true> {
   HWY_INLINE bool contract_all() {
     int nans = 0;
     for (int at = 0; at < count; ++at) {
-      const auto row = [&](int /*offset*/, int number) { return &sums_[at][number * Loop::taps]; };
+      float own_taps[Loop::taps];
+      const auto row = [&](int /*offset*/, int number) {
+        repeat<Loop::taps>(0,
+                           [&](int tap) { own_taps[tap] = sums_[number * Loop::taps + tap][at]; });
+        return own_taps;
+      };
       const Slopes<Loop> own = contract(pass, Base::windows_of(at), row);
       repeat<Loop::rank>(0, [&](int axis) {
         slopes_[axis][at] = own[axis] + 0.0F;
@@ -123,30 +163,10 @@ class GradientBatch : Batch<Loop, true> {
     });
   }
 
-  alignas(cache_line) float values_[size];
-  alignas(cache_line) float sums_[size][terms];
+  Index starts_[size];
+  Index value_starts_[size];
+  alignas(cache_line) float values_[size] = {};
+  /// The gap keeps the rows in different sets of the cache.
+  alignas(cache_line) float sums_[terms][size + cache_line / sizeof(float)];
   alignas(cache_line) float slopes_[Loop::rank][size];
 };
-
-template <class Loop>
-void read_all(const AdjointPass& pass) {
-  const Index batches = divide_up(pass.count(), tuned::batch);
-  const Index blocks = divide_up(pass.channels, AdjointPass::channel_block);
-  Index cost = std::min<Index>(pass.count(), tuned::batch) * channels_of(pass, 0).size();
-  for (int axis = 0; axis < pass.rank; ++axis) cost *= pass.lattice.axes[axis].basis.taps;
-  parallel_for(pass.items * blocks * batches, cost, [&](Index job, Index end) {
-    const auto write_with = [&](auto write) {
-      for (; job < end; ++job) {
-        const Index first = job % batches * tuned::batch;
-        write(job / batches / blocks, Range{first, std::min(first + tuned::batch, pass.count())},
-              job / batches % blocks);
-      }
-    };
-    if constexpr (Loop::is_general) {
-      write_with([&](auto... where) { read_any<typename Loop::Work>(pass, where...); });
-    } else {
-      const auto batch = std::unique_ptr<GradientBatch<Loop>>(new GradientBatch<Loop>(pass));
-      write_with([&](auto... where) { batch->write(where...); });
-    }
-  });
-}

@@ -21,12 +21,19 @@
 #define HWY_TARGET_INCLUDE "cpu/adjoint/kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace gridlerp::cpu::HWY_NAMESPACE {
 
 #include "cpu/simd/simd.inl"
+
+#include "cpu/simd/convert.inl"
+#include "cpu/simd/transpose.inl"
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+#include "cpu/simd/quads.inl"
+#endif
 
 // The other loops of this instruction set have their own windows and batches.
 namespace {
@@ -35,10 +42,17 @@ namespace own {
 using namespace adjoint;  // NOLINT(google-build-using-namespace): these are its loops
 namespace tuned = tuning::adjoints;
 
+#include "cpu/adjoint/items.inl"
+
+#include "cpu/adjoint/reads.inl"
+#include "cpu/adjoint/slabs.inl"
+
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
 #include "cpu/adjoint/batch.inl"
 
 #include "cpu/adjoint/gradient.inl"
 #include "cpu/adjoint/splat.inl"
+#endif
 
 }  // namespace own
 }  // namespace
