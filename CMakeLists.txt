@@ -27,6 +27,7 @@ include(cmake/dependencies.cmake)
 include(cmake/flags.cmake)
 
 add_subdirectory(src)
+include(cmake/targets.cmake)
 if(GRIDLERP_CLI)
   add_subdirectory(benchmarks)
 endif()

@@ -3,11 +3,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 # The library reads maps; the other formats are the command's.
 set(table_sources io/file.cpp io/npy.cpp io/tables.cpp io/text_fields.cpp io/text_reader.cpp)
 list(TRANSFORM table_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-add_library(gridlerp ${sources} ${table_sources})
-add_library(gridlerp::gridlerp ALIAS gridlerp)
+add_library(gridlerp STATIC ${sources} ${table_sources})
 gridlerp_flags(gridlerp)
-set_target_properties(gridlerp PROPERTIES VERSION ${PROJECT_VERSION}
-                                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(gridlerp PUBLIC cxx_std_20)
 target_include_directories(gridlerp PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -45,7 +45,7 @@ if(GRIDLERP_HAS_CUDA)
   target_link_libraries(gridlerp_tests PRIVATE CUDA::cudart_static)
 endif()
 # The stand-in is an H200, and takes the place of a runtime that is linked with it.
-if(GRIDLERP_HAS_CUDA AND GRIDLERP_CLI AND NOT BUILD_SHARED_LIBS AND CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)90(-|;|$)")
+if(GRIDLERP_HAS_CUDA AND GRIDLERP_CLI AND CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)90(-|;|$)")
   add_subdirectory(stand_in)
 endif()
 if(GRIDLERP_FUZZ)
@@ -53,7 +53,4 @@ if(GRIDLERP_FUZZ)
 endif()
 gtest_discover_tests(gridlerp_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
-add_test(NAME package.outside_consumer
-         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER}
-                 "-DFLAGS=${CMAKE_CXX_FLAGS}" -DCUDA_ROOT=${CUDAToolkit_BIN_DIR}/..
-                 -P ${CMAKE_CURRENT_SOURCE_DIR}/consumer/run.cmake)
+add_subdirectory(consumer)

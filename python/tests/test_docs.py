@@ -1,8 +1,8 @@
 """Runs the code in the manual.
 
 A page's `python`, `pycon` and `console` blocks run in order, in one namespace and one folder, and
-must print what the page shows. A block that needs a GPU runs alone. `cpp` and `cuda` blocks must be
-excerpts of the examples, which are tests themselves.
+must print what the page shows. A block that needs a GPU runs alone. `c`, `cpp` and `cuda` blocks
+must be excerpts of the examples, which are tests themselves. tests/consumer runs `matlab` blocks.
 """
 
 import doctest
@@ -121,7 +121,7 @@ def test_a_block_that_needs_a_gpu(block, request):
         run_python(block, {"__name__": "__main__"})
 
 
-@pytest.mark.parametrize("block", all_blocks("cpp", "cuda"), ids=str)
+@pytest.mark.parametrize("block", all_blocks("c", "cpp", "cuda"), ids=str)
 def test_cpp_is_cut_from_an_example(block):
     sources = [path.read_text() for path in (ROOT / "examples").iterdir() if path.is_file()]
     excerpts = ["\n" + textwrap.indent(block.code, " " * depth) for depth in (0, 2, 4)]

@@ -1,0 +1,2 @@
+// The same through nvcc, which must be given C++20.
+#include "spellings.cpp"
