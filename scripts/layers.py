@@ -27,9 +27,7 @@ _MAY_INCLUDE = {
     "python/bindings/": [*_PUBLIC, "python/bindings/"],
 }
 # The calls and plans, which the layers under `src/api` know nothing of.
-_OPERATIONS = (
-    r"gridlerp/(adjoint|gridlerp|grid|interp|maps|operation|part|pipeline|resample|resize|sample)\.hpp"
-)
+_OPERATIONS = "adjoint|gridlerp|grid|interp|maps|operation|part|pipeline|resample|resize|sample"
 _ABOVE_OPERATIONS = ("include/", "src/api/", "src/pipeline/", "src/io/", "src/cli/", "python/")
 
 
@@ -41,7 +39,10 @@ def faults_of(path: str) -> list[str]:
         f"{path} may not include {header}"
         for header in re.findall(r'^#include "(.*)"', Path(path).read_text(), re.MULTILINE)
         if not header.startswith(tuple(_MAY_INCLUDE[layer]))
-        or (re.fullmatch(_OPERATIONS, header) and not path.startswith(_ABOVE_OPERATIONS))
+        or (
+            re.fullmatch(rf"gridlerp/({_OPERATIONS})\.hpp", header)
+            and not path.startswith(_ABOVE_OPERATIONS)
+        )
     ]
 
 

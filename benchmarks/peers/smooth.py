@@ -1,4 +1,4 @@
-"""python -m benchmarks.peers.smooth: splines of each order and smooth tables, beside their peers."""
+"""python -m benchmarks.peers.smooth: splines of each order and smooth tables, beside peers."""
 
 import argparse
 from collections.abc import Callable, Iterator
@@ -76,7 +76,7 @@ def _tables(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
             out = xp.empty(points.shape[1], dtype)
             twin = gl.Grid(data, [(0, 1)] * rank, method=options["method"])
             yield Contest(
-                f"{dtype} {side}^{rank} on uneven nodes at {len(out):,} points, {options['method']}",
+                f"{dtype} {side}^{rank} uneven at {len(out):,} points, {options['method']}",
                 partial(gl.Grid(data, nodes=nodes, **options), points, out),
                 peers,
                 8,
@@ -104,7 +104,11 @@ def _lines(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
     ]:
         data, even = random.random(shape, dtype), np.linspace(0, 1, shape[axis], dtype=dtype)
         nodes = even + np.float32(0.4) * even * (even - 1)
-        at = random.random(count, dtype) if shape == (1000,) else xp.linspace(0, 1, count, dtype=dtype)
+        at = (
+            random.random(count, dtype)
+            if shape == (1000,)
+            else xp.linspace(0, 1, count, dtype=dtype)
+        )
         # Lists that many lines share are usually on the host.
         listed = xp.asnumpy(at) if xp is not np and len(shape) > 1 else at
         place = np.asarray if len(shape) > 1 else xp.asarray
@@ -114,7 +118,9 @@ def _lines(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
             yield Contest(
                 f"{dtype} {'x'.join(map(str, shape))} along axis {axis} to {count:,}, {method}",
                 partial(call, place(nodes)),
-                {f"{method} class": partial(_once, maker, xp.asarray(nodes), data, axis, at)} if maker else {},
+                {f"{method} class": partial(_once, maker, xp.asarray(nodes), data, axis, at)}
+                if maker
+                else {},
                 twin=partial(call, place(even)),
             )
 

@@ -83,7 +83,9 @@ def test_each_item_of_a_batch_has_its_own_votes(library):
     data = patches((3, 20, 30), np.arange(5, dtype="u1"))
     matrices = np.stack([TURN, TURN.T, 2.5 * TURN]).astype("f4")
     options = {"method": "label", "antialias": True}
-    got = gl.affine(library.give(data), library.give(matrices), axes=(1, 2), batch_axes=0, **options)
+    got = gl.affine(
+        library.give(data), library.give(matrices), axes=(1, 2), batch_axes=0, **options
+    )
     for own, item, matrix in zip(library.take(got), data, matrices, strict=True):
         np.testing.assert_array_equal(own, gl.affine(item, matrix, **options))
 
@@ -116,7 +118,9 @@ def test_masks_stay_bools(library):
         np.testing.assert_array_equal(got, gl.resize(1.0 * mask, shape) > 0.5 + 1e-9, strict=True)
 
 
-@pytest.mark.parametrize("options", [{}, {"boundary": "periodic"}, {"boundary": "pad", "nodata": 3}])
+@pytest.mark.parametrize(
+    "options", [{}, {"boundary": "periodic"}, {"boundary": "pad", "nodata": 3}]
+)
 def test_chunks_have_the_whole_calls_labels(options):
     data = patches((90, 120), np.arange(6, dtype="i4"))
     lazy = pytest.importorskip("dask.array").from_array(data, (25, 40))

@@ -18,7 +18,9 @@ def nvrtc():
     return ctypes.CDLL(str(library))
 
 
-@pytest.mark.parametrize("method", ["nearest", "linear", "cubic", "spline", "lanczos", "texture", "label"])
+@pytest.mark.parametrize(
+    "method", ["nearest", "linear", "cubic", "spline", "lanczos", "texture", "label"]
+)
 @pytest.mark.parametrize(
     ("element", "rank"), [("unsigned short", 1), ("gridlerp::Float16", 3), ("float", 2)]
 )

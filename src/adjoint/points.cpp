@@ -39,7 +39,8 @@ void check_orders(const Field& field, const std::vector<int>& orders, int more) 
   }
   for (int number = 0; number < std::ssize(orders); ++number) {
     const Basis& basis = field.along[number].basis;
-    if (orders[number] < 0) fail("derivative has the order ", orders[number], ", which is negative");
+    if (orders[number] < 0)
+      fail("derivative has the order ", orders[number], ", which is negative");
     if (orders[number] <= 2 - more || basis.taps == 2) continue;
     fail("method '", name_of(basis.method), "' has derivatives up to the second along each axis, ",
          "but this takes one of order ", Index{orders[number]} + more);
@@ -144,12 +145,11 @@ void splat(Field field, Reading reading, ConstView values, const View& out, Stre
   const DType sums = work_dtype(values.dtype, types_need_double(values.dtype, out.dtype));
   const std::vector<ConstView> pieces =
       is_spline ? prepare_spline(field, out.device, stream) : std::vector<ConstView>();
-  const View cells =
-      in_order(is_direct ? out
-                         : scratch(is_spline ? sums : out.dtype,
-                                   is_spline ? field.coefficient_shape() : out.shape, out.device,
-                                   stream),
-               order);
+  const View cells = in_order(
+      is_direct ? out
+                : scratch(is_spline ? sums : out.dtype,
+                          is_spline ? field.coefficient_shape() : out.shape, out.device, stream),
+      order);
   backend_of(out.device).run(describe(Task::splat, field, reading, cells, values, cells), stream);
   if (is_spline) {
     const auto [filters, axes] = field.prefilters(sums);
@@ -163,7 +163,8 @@ void read_derivative(Field field, Reading reading, const View& out, Stream strea
   check_orders(field, reading.orders, 0);
   if (out.shape.elements() == 0) return;
   const std::vector<ConstView> pieces = prepare_to_read(field, reading, out.dtype, out, stream);
-  backend_of(out.device).run(describe(Task::read, field, reading, field.summed(), out, out), stream);
+  backend_of(out.device)
+      .run(describe(Task::read, field, reading, field.summed(), out, out), stream);
 }
 
 void take_gradient(Field field, Reading reading, ConstView values, const View& out, Stream stream) {

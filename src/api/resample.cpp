@@ -402,7 +402,8 @@ Part Resampler::part(Range outputs, DType data, int axis) const {
   if (!state_->is_plain())
     fail("only a plan with one map and no stages can be cut along its lines");
   if (lines::is_curved(options()))
-    fail("a plan with method '", name_of(options().method), "' takes whole lines; cut the other axes");
+    fail("a plan with method '", name_of(options().method),
+         "' takes whole lines; cut the other axes");
   return Part(std::make_shared<Part::State>(
       options(), data, std::vector{axis}, std::vector{outputs}, Shape{state_->stages.outputs},
       [&](bool in_double) -> const Separable& { return state_->whole(in_double); },

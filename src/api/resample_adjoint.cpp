@@ -87,7 +87,7 @@ class MappedLines {
     std::iota(paired.begin(), paired.end(), 0);
     Shape batch;
     for (const int axis : paired) batch.push_back(row.shape[axis]);
-    field.pair(std::move(paired), batch, "positions");
+    field.pair(paired, batch, "positions");
     return {std::move(field), {.shape = {row.shape[last]}, .rows = {row}, .orders = {derivative}}};
   }
 
@@ -141,7 +141,8 @@ class MappedLines {
 ConstView readable_maps(const ConstView& positions, Index length, const Options& options,
                         const View& out, Stream stream) {
   check_positions(positions, stream);
-  if (options.boundary.empty() && !positions.device.is_cuda()) lines::check_reach(positions, length);
+  if (options.boundary.empty() && !positions.device.is_cuda())
+    lines::check_reach(positions, length);
   return lines::readable(positions, out, stream, "positions");
 }
 
@@ -185,7 +186,8 @@ ConstView before_factors(const StepTables& stages, const LazyMap<Array>& uploads
                                         : lines.by_line(there.view(), stream);
   by_line = split(by_line, last, factors.parts);
   for (int axis = 0; axis < last; ++axis) by_line.strides[axis] *= by_line.shape[axis] == 1 ? 0 : 1;
-  const View product = scratch(work_dtype(DType::float32, in_double), own.shape, own.device, stream);
+  const View product =
+      scratch(work_dtype(DType::float32, in_double), own.shape, own.device, stream);
   // The real part of a value times a conjugate is the sum of its parts' products.
   own = with_axes_at(own, last + 1, 1);
   own.dtype = real_part(own.dtype);
@@ -202,8 +204,8 @@ ConstView as_summed(ConstView values, const StepTables& stages) {
 }
 
 /// A plan's maps for one call, and how its lines take them.
-std::pair<MappedLines, ConstView> maps_for(const LinePlan& plan, const Shape& data, const Call& call,
-                                           const View& out) {
+std::pair<MappedLines, ConstView> maps_for(const LinePlan& plan, const Shape& data,
+                                           const Call& call, const View& out) {
   const Index length = plan.stages.length;
   if (!call.positions) {
     const Shape maps{plan.stages.maps, plan.stages.outputs};
@@ -244,8 +246,8 @@ void Resampler::adjoint(const ConstView& values, const View& out, const Call& ca
     return std::make_unique<const Transpose>(filters, std::array{0}, is_spline);
   };
   const bool has_table = !call.positions && plan.stages.maps == 1;
-  if (const auto* table = has_table ? plan.transposes.get(in_double ? 1 : 0, transpose).get()
-                                    : nullptr) {
+  if (const auto* table =
+          has_table ? plan.transposes.get(in_double ? 1 : 0, transpose).get() : nullptr) {
     table->apply(own, to, to.shape.rank() - 1, call.stream);
   } else {
     const auto [field, reading] = lines.field(out, maps, options(), 0, call.stream);
@@ -267,10 +269,10 @@ void Resampler::coordinate_gradient(const ConstView& data, const ConstView& valu
     fail("a plan with subtract has no gradient of its positions; subtract from the data first");
   check_gradient(options(), data, as_summed(values, plan.stages),
                  output_shape(data.shape, call.axis), call.stream);
-  check_gradient_of("positions",
-                    call.positions ? call.positions->shape
-                                   : Shape{plan.stages.maps, plan.stages.outputs},
-                    out, data.device, call.stream);
+  check_gradient_of(
+      "positions",
+      call.positions ? call.positions->shape : Shape{plan.stages.maps, plan.stages.outputs}, out,
+      data.device, call.stream);
   if (values.shape.elements() == 0 || plan.stages.outputs == 0)
     return adjoint::fill_with_zeros(out, call.stream);
   const auto [lines, maps] = maps_for(plan, data.shape, call, out);
@@ -286,7 +288,8 @@ void Remapping::adjoint(const ConstView& values, const View& out, Stream stream)
   check_steps({}, {.through = lines_.through}, values.device, "adjoint");
   check_adjoint(options_, values, out, output_shape(out.shape), stream);
   if (values.shape.elements() == 0) return adjoint::fill_with_zeros(out, stream);
-  const Index length = lines_.length.value_or(out.shape[normalize_axis(lines_.axis, out.shape.rank())]);
+  const Index length =
+      lines_.length.value_or(out.shape[normalize_axis(lines_.axis, out.shape.rank())]);
   const MappedLines lines(out.shape, lines_.axis, length, positions_.shape, 0);
   const auto [field, reading] =
       lines.field(out, readable_maps(positions_, length, options_, out, stream), options_,

@@ -70,7 +70,8 @@ AxisTable transposed(const AxisTable& table) {
   return turned;
 }
 
-/// The order of the passes mirrors that of the filters. The last two axes share one, as in a resize.
+/// The order of the passes mirrors that of the filters. The last two axes share one, as in a
+/// resize.
 std::vector<int> order_of(std::span<const Filter> filters, std::span<const int> axes) {
   std::vector<int> order(filters.size());
   std::iota(order.rbegin(), order.rend(), 0);
@@ -79,8 +80,8 @@ std::vector<int> order_of(std::span<const Filter> filters, std::span<const int> 
     const auto [y, x] = std::minmax({order[place - 1], order[place]},
                                     [&](int a, int b) { return axes[a] < axes[b]; });
     const AxisTable& down = filters[y].table();
-    const bool is_y_first = down.outputs() > 2 * down.length ||
-                            (down.outputs() > down.length && down.taps > 4);
+    const bool is_y_first =
+        down.outputs() > 2 * down.length || (down.outputs() > down.length && down.taps > 4);
     order[place - 1] = is_y_first ? y : x;
     order[place] = is_y_first ? x : y;
   }

@@ -32,16 +32,17 @@ VotePass::VotePass(const ConstView& from, const View& to, std::span<const Filter
     }
     const Filter& filter = filters[found - numbers.begin()];
     const Footprint table = backend.footprint(*filter.summed);
-    axes[rank] = {table.first,
-                  table.float_weights,
-                  table.fill_weights == nullptr ? nullptr : table.float_fill_weights,
-                  filter.nearest ? backend.footprint(*filter.nearest).picks : nullptr,
-                  table.tap_step,
-                  static_cast<int>(table.output_step),
-                  table.taps,
-                  filter.table().length,
-                  from.strides[axis],
- static_cast<votes::Key>(std::max<Index>(filter.table().length - table.taps + 1, 0))};
+    axes[rank] = {
+        table.first,
+        table.float_weights,
+        table.fill_weights == nullptr ? nullptr : table.float_fill_weights,
+        filter.nearest ? backend.footprint(*filter.nearest).picks : nullptr,
+        table.tap_step,
+        static_cast<int>(table.output_step),
+        table.taps,
+        filter.table().length,
+        from.strides[axis],
+        static_cast<votes::Key>(std::max<Index>(filter.table().length - table.taps + 1, 0))};
     if (to.shape[axis] > 1) sides[side_count++] = {{to.shape[axis], 0, to.strides[axis]}, rank};
     ++rank;
     taps *= table.taps;

@@ -269,7 +269,8 @@ GRIDLERP_HD unsigned make_run(const VotePass& pass, const Runs& runs, Index numb
     const VotePass::Side& side = pass.sides[runs.side];
     if (pass.has_cells) {
       const int moving = side.axis < 0 ? 0 : side.axis;
-      const Index output = moving == 0 ? spot.outputs[0] : spot.outputs[moving == 1 ? 1 % Rank : Rank - 1];
+      const Index output =
+          moving == 0 ? spot.outputs[0] : spot.outputs[moving == 1 ? 1 % Rank : Rank - 1];
       return CellRun<Bits, Rank>(pass, moving, spot)
           .make(output, side.axis < 0 ? 0 : runs.step, runs.apart, pass.out + spot.at.out, count);
     }

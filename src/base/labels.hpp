@@ -43,7 +43,8 @@ struct Keys {
     first_mark = nodata.has_mark ? order.key_of<Key>(marks.lowest.bits) : order.key_of_nan();
     more_marks = nodata.has_mark ? order.key_of<Key>(marks.highest.bits) - first_mark : 0;
     nan = order.infinity != 0 ? order.key_of_nan() : first_mark;
-    mark = nodata.in_results.dtype == real_part(dtype) ? nodata.result.real.bits : order.bits_of(first_mark);
+    mark = nodata.in_results.dtype == real_part(dtype) ? nodata.result.real.bits
+                                                       : order.bits_of(first_mark);
   }
 
   template <class Word>
@@ -119,7 +120,8 @@ struct Samples {
   GRIDLERP_HD_COLD static void write_converted(const Operands& pass, const Nodata& nodata,
                                                const Fill& fill, Key bits, char* to) {
     const auto is_missing = [&]<class In>(In /*in*/) {
-      return Marks::Test<In>(nodata.in_samples).matches(same_bits<In>(static_cast<BitsOf<In>>(bits)));
+      return Marks::Test<In>(nodata.in_samples)
+          .matches(same_bits<In>(static_cast<BitsOf<In>>(bits)));
     };
     if (nodata.occurs && visit_real(pass.in_type, is_missing))
       return store_fill(pass.out_type, nodata.result.real, to);
@@ -158,8 +160,8 @@ struct Samples {
 
 /// Writes what `Keys::label_of` gives for samples of `Bits`.
 template <class Bits, class Word>
-GRIDLERP_HD void write_label(const Operands& pass, const Nodata& nodata, const Fill& fill, Word bits,
-                             char* to) {
+GRIDLERP_HD void write_label(const Operands& pass, const Nodata& nodata, const Fill& fill,
+                             Word bits, char* to) {
   pass.in_type == pass.out_type ? store(to, static_cast<Bits>(bits))
                                 : Samples<>::write_converted(pass, nodata, fill, bits, to);
 }

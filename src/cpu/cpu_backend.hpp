@@ -49,7 +49,7 @@ class CpuBackend final : public Backend {
 /// A launch that calls `run` with `pass` moved to its arrays.
 template <class Pass, class Run>
 Launch::Run launcher(const Pass& pass, Run run) {
-  return [pass, run](const char* in, char* out, Stream /*stream*/) {
+  return [pass, run = std::move(run)](const char* in, char* out, Stream /*stream*/) {
     Pass moved = pass;
     moved.in = in;
     moved.out = out;

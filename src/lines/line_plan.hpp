@@ -20,7 +20,9 @@ class LinePlan {
   /// Whether so many maps of so many outputs earn a table, for so many lines.
   static bool earn_table(Index maps, Index outputs, const Options& options, Index lines);
   /// Whether calls with enough lines use one.
-  bool may_have_table() const { return !positions_.empty() && !subtracts_mean && !lines::is_curved(options); }
+  bool may_have_table() const {
+    return !positions_.empty() && !subtracts_mean && !lines::is_curved(options);
+  }
   bool is_plain() const { return stages.is_plain() && !subtracts_mean; }
   bool changes_values() const { return stages.changes_values() || subtracts_mean; }
 

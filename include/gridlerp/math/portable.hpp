@@ -3,7 +3,7 @@
 
 #if defined(__CUDACC__)
 #define GRIDLERP_HD __host__ __device__ __forceinline__
-#define GRIDLERP_HD_COLD __host__ __device__ __noinline__
+#define GRIDLERP_HD_COLD inline __host__ __device__ __noinline__
 #else
 #define GRIDLERP_HD inline __attribute__((always_inline))
 #define GRIDLERP_HD_COLD inline

@@ -59,7 +59,8 @@ GRIDLERP_HD Count count_of(float share) {
 #if defined(__CUDA_ARCH__)
   return static_cast<Count>(__fadd_rn(share, 0.5F));
 #else
-  return static_cast<Count>(share + 0.5F);
+  const float raised = share + 0.5F;
+  return static_cast<Count>(raised);
 #endif
 }
 

@@ -19,7 +19,8 @@ struct AnyLine {
 template <class Work>
 struct AnyCurve {
   static Work slope(const LinePass& pass, const lines::LineOffsets& line, Index node);
-  static lines::SplineRow<Work> row(const LinePass& pass, const lines::LineOffsets& line, Index node);
+  static lines::SplineRow<Work> row(const LinePass& pass, const lines::LineOffsets& line,
+                                    Index node);
   static hermite::Cell<Work> cell(const LinePass& pass, const lines::LineOffsets& line,
                                   hermite::Place<Work>& place, lines::SolvedLine<Work> slopes);
   static void write(const LinePass& pass, const lines::LineOffsets& line, Index output,

@@ -14,8 +14,9 @@ class PlacedTile : public StagedTile<Work, Key> {
   using Base::Base;
 
  protected:
+  using Base::pass_, Base::tiles_, Base::begin_, Base::staged_, Base::has_nodes, Base::group_at,
+      Base::node_at, Base::load_keys;
   using typename Base::Spot;
-  using Base::pass_, Base::tiles_, Base::begin_, Base::staged_, Base::has_nodes, Base::group_at, Base::node_at, Base::load_keys;
 
   /// `spot_of` from 1 on, where both shares are exact. Adding 2^23 leaves the whole part.
   __device__ __forceinline__ static Spot interior_spot(float position) {

@@ -76,9 +76,9 @@ __global__ void __launch_bounds__(threads, blocks_that_fit(threads, sizeof(Work)
       samples[k] = shared[0][near];
       densities[k] = shared[1][near];
     }
-    row = Row::at({samples + 2, densities + 2, wraps || node > 0 ? 2 : 0,
-                   wraps || node < length - 1 ? 2 : 0},
-                  length, pass.curve.is_not_a_knot);
+    row = Row::at(
+        {samples + 2, densities + 2, wraps || node > 0 ? 2 : 0, wraps || node < length - 1 ? 2 : 0},
+        length, pass.curve.is_not_a_knot);
   });
 #pragma unroll 1
   for (int step = 1; step <= Row::reach && step < span; step *= 2) {

@@ -1,4 +1,5 @@
-// A block's tile of lines with coordinates of their own, staged as they are summed, with their nodes.
+// A block's tile of lines with coordinates of their own, staged as they are summed, with their
+// nodes.
 #pragma once
 
 #include "cuda/common/staging.cuh"

@@ -50,7 +50,8 @@ class Planner {
                    : has_float_keys(pass) ? 4
                                           : 8),
         slack_(pass.rule.basis.taps + 1),
-        wrapped_(pass.rule.boundary == Boundary::periodic && !pass.is_curved() && pass.rule.length > pass.rule.radius()
+        wrapped_(pass.rule.boundary == Boundary::periodic && !pass.is_curved() &&
+                         pass.rule.length > pass.rule.radius()
                      ? pass.rule.radius() + 1
                      : 0) {
     const auto& [extent, step] = inner_;
@@ -178,7 +179,8 @@ class Planner {
     };
     const Index node_rows = has_own_nodes_ ? groups : 1;
     return groups * static_cast<Index>(sizeof(Group<double>)) +
-           copies() * with_slack(rows, in_across_) + bytes(node_rows, nodes_across_, key_bytes_, 0) +
+           copies() * with_slack(rows, in_across_) +
+           bytes(node_rows, nodes_across_, key_bytes_, 0) +
            (pass_.is_curved() ? with_slack(node_rows, nodes_across_) : 0);
   }
 
@@ -202,7 +204,8 @@ class Planner {
     rows = std::min(rows, divide_up(pass_.line_count(), Index{2} * gpu_.multiprocessors));
     rows = std::max(is_across ? power_below(rows) : rows, fewest_rows_);
     while (rows > fewest_rows_ &&
-           bytes_for(rows, length) > (is_across && rows <= warp ? std::min(room(), most_bytes) : usual_bytes))
+           bytes_for(rows, length) >
+               (is_across && rows <= warp ? std::min(room(), most_bytes) : usual_bytes))
       rows = std::max(is_across ? rows / 2 : rows * 3 / 4, fewest_rows_);
     return rows;
   }
