@@ -43,11 +43,16 @@ def alignments() -> Any:
 def methods() -> Any:
     samples = np.array([1.0, 1, 1, 4, 4, 1, 3, 1, 1])
     positions = np.linspace(0, 8, 321)
-    figure, panels = plt.subplots(2, 4, figsize=(8, 3.6), sharex=True, sharey=True)
-    names: list[gl.Method] = ["nearest", "linear", "cubic", "spline", "lanczos", "pchip", "makima"]
+    figure, panels = plt.subplots(3, 4, figsize=(8, 5.2), sharex=True, sharey=True)
+    names: list[gl.Method] = ["nearest", "label", "linear", "cubic", "lanczos", "pchip", "makima"]
     for panel, method in zip(panels.flat, names, strict=False):
         panel.plot(positions, gl.resample(samples, positions, method=method), color=OUTPUT)
         panel.set_title(method)
+    for order, panel in enumerate(panels[2], 2):
+        panel.plot(
+            positions, gl.resample(samples, positions, method="spline", order=order), color=OUTPUT
+        )
+        panel.set_title(f"spline, order {order}")
     means = gl.resize(samples, 3, method="area")
     panels[1, 3].stairs(means, np.linspace(-0.5, 8.5, 4), baseline=None, color=OUTPUT, lw=1.5)
     panels[1, 3].set_title("area, 9 samples to 3")

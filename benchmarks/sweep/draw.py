@@ -21,12 +21,15 @@ def _choices(operation: str) -> dict[str, list[Any]]:
     }
     if operation in ("grid", "gradient"):
         choices["placed"] = ["extent", "nodes"]
-    if operation in ("sample", "affine", "perspective"):
+    if operation in ("sample", "splat", "affine", "perspective"):
         choices["own"] = [True]
     if operation not in ("resample", *ALONG_LINES):
         choices["thick"] = ["nearest", "linear"]
-    if operation == "sample":
+    if operation in ("sample", "splat"):
         choices["relative"] = [True]
+    if operation == "splat":
+        choices["dtype"] = ["float16", "float64"]
+        del choices["missing"]
     return choices
 
 
@@ -79,7 +82,7 @@ def _draw_lines(random: Random, operation: str, values: int) -> tuple[Job, Job, 
 
 def draw(random: Random, values: int) -> tuple[Job, Job, str]:
     """A job, its twin, and the name of the thing in which they differ."""
-    at_points = ["sample", "affine", "perspective", "grid", "gradient"]
+    at_points = ["sample", "splat", "affine", "perspective", "grid", "gradient"]
     operation = random.choice(["resize", "resize", "resample", *at_points, *ALONG_LINES])
     if operation in ALONG_LINES:
         return _draw_lines(random, operation, values)
@@ -110,6 +113,8 @@ def draw(random: Random, values: int) -> tuple[Job, Job, str]:
         job = replace(job, ends=random.choice(["natural", "not-a-knot"]))
     if operation == "resample" and random.random() < 0.25:
         job = replace(job, method=random.choice(["pchip", "makima"]), degree=3, ends="natural")
+    if job.method == "nearest" and operation != "splat" and "thick" not in (changed, *others):
+        job = replace(job, method=random.choice(["nearest", "label", "label"]))
     if job.own and job.batch == 1:
         job = replace(job, batch=16)
     aspects = [random.uniform(0.6, 1.6) for _ in range(rank)]

@@ -17,7 +17,7 @@ ALONG_LINES = ("maps", "interp", "rebin")
 @dataclass(frozen=True)
 class Job:
     operation: str
-    """resize, resample, sample, affine, perspective, grid, gradient, or one of `ALONG_LINES`."""
+    """resize, resample, sample, splat, affine, perspective, grid, gradient, or in `ALONG_LINES`."""
     shape: tuple[int, ...]
     """Of the addressed axes."""
     method: str = "linear"
@@ -65,16 +65,23 @@ class Call(NamedTuple):
     data: Any
 
 
+def _waves(job: Job, xp: Any) -> Any:
+    waves = sum(
+        xp.sin(along / (7 + 4 * axis)).astype(xp.float32)
+        for axis, along in enumerate(xp.ogrid[tuple(map(slice, job.shape))][-3:])
+    )
+    return xp.broadcast_to(waves, job.shape)
+
+
 def _data(job: Job, xp: Any) -> Any:
     shape = (job.batch,) * (job.batch > 1) + job.shape + (job.channels,) * (job.channels > 1)
     random = xp.random.default_rng(1)
     data = (1 + 126 * random.random(shape, xp.float32)).astype(job.dtype)
+    if job.method == "label":
+        patches = 1 + xp.floor(2 * _waves(job, xp) + 6)
+        data[...] = patches[..., None] if job.channels > 1 else patches
     if job.missing:
-        waves = sum(
-            xp.sin(along / (7 + 4 * axis)).astype(xp.float32)
-            for axis, along in enumerate(xp.ogrid[tuple(map(slice, job.shape))][-3:])
-        )
-        waves = xp.broadcast_to(waves, job.shape)
+        waves = _waves(job, xp)
         is_void = waves < xp.quantile(waves.ravel()[::101], job.missing)
         xp.copyto(
             data, data.dtype.type(0), where=is_void[..., None] if job.channels > 1 else is_void
@@ -180,7 +187,9 @@ def prepare(job: Job, xp: Any) -> Call:
             coordinates = xp.stack([coordinates] * job.batch, 1)
         read = coordinates.nbytes
         run = partial(gl.sample, data, coordinates, axes, batch_axes, job.relative, **options)
-        if job.operation != "sample":
+        if job.operation == "splat":
+            run = partial(gl.splat, run(), coordinates, data.shape, *run.args[2:], **options)
+        elif job.operation != "sample":
             if job.placed == "extent":
                 options["extent"] = [(-0.5, size - 0.5) for size in job.shape]
             if job.placed == "nodes":

@@ -184,8 +184,8 @@ class CarefulTile : public WrittenTile<Work, Key, Fewest, Most> {
       pass_.samples.template visit<Work>([&]<class In>(In /*in*/) {
 #pragma unroll
         for (int tap = 0; tap < Most; ++tap)
-          values[tap] = decoded(this->template load_global<In>(group.in + member * member_step().in +
-                                                (first + tap) * pass_.samples.stride));
+          values[tap] = decoded(this->template load_global<In>(
+              group.in + member * member_step().in + (first + tap) * pass_.samples.stride));
       });
       Work sums[1] = {};
 #pragma unroll
