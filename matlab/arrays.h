@@ -176,9 +176,14 @@ static gridlerp_array allocate(gridlerp_array form, bool is_reversed, mxArray** 
   mwSize sizes[GRIDLERP_MAX_RANK] = {1, 1};
   for (int axis = 0; axis < form.rank; ++axis) sizes[axis] = (mwSize)form.shape[axis];
   const mwSize rank = larger(form.rank, 2);
-  *result = type->class_id == mxLOGICAL_CLASS
-                ? mxCreateLogicalArray(rank, sizes)
-                : mxCreateUninitNumericArray(rank, sizes, type->class_id, type->complexity);
+  if (type->class_id == mxLOGICAL_CLASS) {
+    *result = mxCreateLogicalArray(rank, sizes);
+  } else {
+    *result = mxCreateUninitNumericArray(rank, sizes, type->class_id, type->complexity);
+  }
+  // Octave 7 makes room for only the real parts.
+  if (type->complexity == mxCOMPLEX && !mxIsEmpty(*result))
+    mxSetData(*result, mxRealloc(mxGetData(*result), mxGetNumberOfElements(*result) * type->bytes));
   form.data = mxGetData(*result);
   return reversed_if(is_reversed, form);
 }

@@ -201,7 +201,7 @@ struct Point {
                            int axis) const {
     if (pass.positions.kind != Positions::Kind::relative) return 0;
     const int own = axis + 3 - (Loop::is_general ? pass.rank : Loop::rank);
-    if (own < 0) return static_cast<Offset>(item.outer[axis]);
+    if (Loop::rank > 3 && own < 0) return static_cast<Offset>(item.outer[axis]);
     return own == 0 ? at[0] : (own == 1 ? at[1] : at[2]);
   }
 };

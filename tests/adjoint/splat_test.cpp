@@ -55,7 +55,7 @@ TEST_P(Splats, HaveTheGeneralBitsOnEveryRoute) {
       shape.push_back(size);
     }
     if (are_last) shape.push_back(channels);
-    const DType dtype = seed % 5 == 4 ? float16 : float32;
+    const DType dtype = seed % 5 != 4 ? float32 : (seed % 2 == 0 ? float16 : bfloat16);
     const double least = pick(random, {-1.0, 0.99});
     const Array values = seed % 7 == 6 ? noise(random, dtype, shape, true)
                                        : random_array(random, dtype, shape, least);

@@ -220,12 +220,13 @@ TEST_P(Curves, LongLinesGiveTheGeneralPathsBits) {
     const bool is_across = seed % 5 == 4;
     const Index length = is_across ? 17'000 : 70'001;
     const Shape shape = is_across ? Shape{length, 9} : Shape{2, length};
-    const DType in = pick(random, {DType::int16, DType::float64});
+    const DType in = seed % 2 == 0 ? DType::int16 : DType::float64;
     Options options = curve_options(random, in, true);
+    if (seed < 6) options.method = Method::spline;
     const Array data = holed_noise(random, in, shape, options);
     const auto span = static_cast<double>(16 * length);
     const Along along{is_across ? 0 : 1, seed % 3 == 0 ? std::optional(span) : std::nullopt};
-    const DType type = pick(random, {DType::float32, DType::float64, DType::int64});
+    const DType type = std::array{DType::float32, DType::float64, DType::int64}[seed / 2 % 3];
     const Array nodes = make(type, random_nodes(random, length));
     const auto count = pick<Index>(random, {40, 3000, 20'000});
     const Array at = make(type, random_points(random, count, -99, span + 99, true));

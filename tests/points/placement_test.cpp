@@ -168,7 +168,7 @@ TEST(Period, IsAskedForWhereATurnHasBothEnds) {
   EXPECT_THAT(error_of([&] { grid_on(degrees, values, {}, 359); }),
               HasSubstr("more than the period"));
   EXPECT_THAT(error_of([&] { grid_on(degrees, values, {}, -1); }), HasSubstr("more than 0"));
-  EXPECT_THAT(error_of([&] { grid_on(degrees, values, {.method = cubic}, 400); }),
+  EXPECT_THAT(error_of([&] { grid_on(degrees, values, {.method = Method::lanczos}, 400); }),
               HasSubstr("over its period"));
 }
 

@@ -95,7 +95,8 @@ struct Batch {
       const auto down = static_cast<float>((whole + 1) - coordinate);
       const int cell = static_cast<int>(whole) + shift + step * next;
       const float share = static_cast<unsigned>(cell) < last ? 1 : 0;
-      const int outside = cell >= 2 * quick_limit || static_cast<unsigned>(cell + 1) <= reach ? -1 : 0;
+      const int outside =
+          cell >= 2 * quick_limit || static_cast<unsigned>(cell + 1) <= reach ? -1 : 0;
       firsts[at + next] = static_cast<unsigned>(cell) < last ? cell : outside;
       weights[axis][0][at + next] = share * (up == 0 ? 1 : down);
       weights[axis][1][at + next] = share * up;
