@@ -26,17 +26,22 @@ Boundary: TypeAlias = Literal[
 class Options(TypedDict, total=False):
     """Keyword arguments of every operation.
 
-    method: "linear" by default; one name, or one for each addressed axis.
-    boundary: how the samples go on past the ends; one name, or one for each addressed axis.
-    fill: the value outside, for "pad" and "fill". `sample`, `affine` and `perspective` also take
-        one for each channel of the last axis.
-    nodata: the value that marks a missing sample; a NaN is then missing too.
-    dtype: the result's type. Integers round half to even and saturate.
-    a: for "cubic"; -0.5 by default, and -0.75 matches OpenCV and PyTorch.
-    radius: for "lanczos"; 2 to 8, by default 3.
-    order: for "spline"; 2 to 5, by default 3.
-    ends: for the cubic "spline"; "natural" by default, and "not-a-knot" matches MATLAB and SciPy.
-    min_valid: for a shrink with `nodata`, the share of an output's footprint that must be valid.
+    Keyword Args:
+        method: "nearest", "linear" (the default), "cubic", "spline", "lanczos", "area", "pchip",
+            "makima", "label" or "texture". One name, or one for each addressed axis.
+        boundary: How the samples go on past the ends, as "clamp", "mirror", "symmetric",
+            "periodic", "pad", "fill" or "extrapolate". One name, or one for each addressed axis.
+        fill: The value outside, for "pad" and "fill". `sample`, `affine` and `perspective` also
+            take one for each channel of the last axis.
+        nodata: The value that marks a missing sample. A NaN is then missing too.
+        dtype: The result's type. Integers round half to even and saturate.
+        a: For "cubic"; -0.5 by default, and -0.75 matches OpenCV and PyTorch.
+        radius: For "lanczos"; 2 to 8, by default 3.
+        order: For "spline"; 2 to 5, by default 3.
+        ends: For the cubic "spline"; "natural" by default, and "not-a-knot" matches MATLAB and
+            SciPy.
+        min_valid: For `rebin` or a shrink with `nodata`, the share of what an output covers that
+            must be valid.
     """
 
     method: Method | Sequence[Method]

@@ -114,13 +114,20 @@ def _close_all() -> None:
 class Pipeline:
     """A ring of pinned buffers in which upload, resampling and the consumer's work overlap.
 
-    Each frame has up to `lines` lines of `dtype`. `consumer(frame)` gets every result in order, on
-    a thread of the pipeline's. `results` is its library: "numpy" brings results to the host, and
-    "cupy" and "torch" leave them on the GPU with the pipeline's stream current. `device` is by
-    default the first GPU, or else the CPU. The ring has `depth` buffers, or else your `buffers`.
-
     If the consumer raises, it gets no more frames and the producer's next call raises the same.
     Leaving a `with` block closes the pipeline, as does dropping it. Any thread may send frames.
+
+    Args:
+        plan: The `Resampler` to run on each frame.
+        consumer: Called with the `Frame` of every result, in order, on a thread of the pipeline's.
+        lines: The most lines that a frame has.
+        dtype: The type of the input.
+        depth: The number of buffers in the ring.
+        device: By default the first GPU, or else the CPU.
+        results: "numpy" brings results to the host. "cupy" and "torch" leave them on the GPU, with
+            the pipeline's stream current.
+        buffers: Your own arrays, to serve as the ring.
+        first_line: The number of the first line, for a plan with several maps.
 
     >>> seen = []
     >>> with Pipeline(Resampler([0.5], 2), lambda frame: seen.append(frame.result), 1) as ring:
@@ -167,6 +174,7 @@ class Pipeline:
 
     @property
     def device(self) -> str:
+        """Where the frames are resampled, such as "cuda:0" or "cpu"."""
         return self._handle.device()
 
     def push(self, lines: Array, positions: Array | None = None) -> None:

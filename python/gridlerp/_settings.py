@@ -9,6 +9,8 @@ from gridlerp._options import small
 
 
 class PlanCacheInfo(NamedTuple):
+    """The plans in the cache, their bytes, and how many look-ups found a plan or did not."""
+
     plans: int
     bytes: int
     hits: int

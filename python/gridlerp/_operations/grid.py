@@ -114,18 +114,22 @@ def _byte_limit(limit: int | None) -> int | None:
 class Grid(Plan):
     """A table that owns a copy of its data, and is read in physical coordinates.
 
-    `extent` is the coordinates of the end samples, a (first, last) pair for each axis. `nodes` is
-    every sample's coordinate, an array for each axis, rising or falling. With neither, sample i
-    sits at i. They are for `axes`: by default the first ones or, with neither, all. Any other axes
-    are carried along. `period`, in physical units, makes an axis periodic, whether or not its last
-    node repeats the first: one number, or one or None for each axis. An axis may be in datetime64
-    or timedelta64; its gradient is then for each unit of its nodes.
+    With neither `extent` nor `nodes`, sample i sits at i. An axis may be in datetime64 or
+    timedelta64; its gradient is then for each unit of its nodes. A grid is immutable, can be
+    pickled, and may be called from many threads.
 
-    A linear float32 grid of several axes may keep a second layout for scattered reads, of
-    four times the data's size, if that is within `max_extra_bytes` (4 GiB by default).
-
-    A grid is immutable, can be pickled, and may be called from many threads. See `Options` for
-    the keyword arguments.
+    Args:
+        data: The table.
+        extent: The coordinates of the end samples, a (first, last) pair for each axis.
+        nodes: Every sample's coordinate, an array for each axis, rising or falling.
+        axes: The axes that those are for; by default the first ones or, with neither, all. Any
+            other axes are carried along.
+        period: Makes an axis periodic, whether or not its last node repeats the first. It is in
+            physical units, and is one number, or one or None for each axis.
+        max_extra_bytes: A linear float32 grid of several axes may keep a second layout for
+            scattered reads, of four times the data's size, if that is within this limit (4 GiB by
+            default).
+        **options: The method, the boundary and the rest of `Options`.
 
     >>> grid = Grid([3.0, 5, 9], nodes=[[30, 20, 10]])
     >>> grid([[25, 10]]), grid.gradient([[25, 10]])

@@ -81,12 +81,18 @@ def interp(
 ) -> Array:
     """Reads every line along `axis`, whose samples lie at `nodes`, at the points `at`.
 
-    `nodes` and `at` are each 1-D, or have the data's rank and broadcast over the other axes. With
-    a scalar `at`, the result lacks the axis. Both may be datetime64 or timedelta64. Each line may
-    rise or fall. Shared nodes that do neither are an error; a line's own make it NaN.
+    `nodes` and `at` are each 1-D, or have the data's rank and broadcast over the other axes. Both
+    may be datetime64 or timedelta64. Points outside get the fill value unless a boundary is named.
 
-    Points outside get the fill value, unless a boundary is named or `period` makes the axis
-    periodic. See `Options` for the keyword arguments.
+    Args:
+        data: The lines.
+        nodes: Where each sample lies. Each line may rise or fall. Shared nodes that do neither are
+            an error; a line's own make it NaN.
+        at: Where to read, in any order. With a scalar, the result lacks the axis.
+        axis: The axis that the lines run along.
+        period: Makes the axis repeat after this distance.
+        out: An array to write the result to. It may overlap the input.
+        **options: The method, the boundary and the rest of `Options`.
 
     >>> interp([[0.0, 10, 20], [0, 10, 20]], [[0, 1, 2], [8, 4, 0]], [0.5, 3])
     array([[ 5.  ,   nan],
@@ -109,9 +115,18 @@ def rebin(
     """Takes means over the cells between `edges` to means over those between `new_edges`.
 
     Cells are weighted by how much of them is covered, so the integral is kept. A new cell that is
-    not wholly covered gets the fill value. Both are given as the nodes of `interp` are. With a
-    `period`, `edges` may leave out the last. With `nodata`, a mean is over the valid cells, and
-    needs the share `min_valid` of them. See `Options` for the keyword arguments.
+    not wholly covered gets the fill value. With `nodata`, a mean is over the valid cells, and needs
+    the share `min_valid` of them.
+
+    Args:
+        data: The means over the old cells.
+        edges: One more than there are cells, given as the nodes of `interp` are. With a `period`,
+            the last may be left out.
+        new_edges: The same for the result.
+        axis: The axis that the cells lie along.
+        period: Makes the axis repeat after this distance.
+        out: An array to write the result to. It may overlap the input.
+        **options: `fill`, `nodata`, `min_valid` and `dtype`, as in `Options`.
 
     >>> rebin([1.0, 2, 6], [0, 1, 2, 3], [0, 1.5, 3, 4])
     array([1.33333333, 4.66666667,        nan])

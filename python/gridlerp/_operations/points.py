@@ -84,11 +84,19 @@ def sample(
 ) -> Array:
     """Reads `data` at points, where sample i sits at i.
 
-    `coordinates` has a row for each of `axes`, by default the first ones outside the batch, and any
-    shape after that. A list of rows broadcasts. The other axes are carried along. `batch_axes`
-    pair, in order, with the axes of the coordinates that follow their rows. `relative` adds each
-    point's own index to its coordinates, and so warps by a field of displacements. Points outside
-    get the fill value unless another boundary is named. See `Options` for the keyword arguments.
+    Points outside get the fill value unless another boundary is named.
+
+    Args:
+        data: The array to read.
+        coordinates: A row for each of `axes`, and any shape after that. A list of rows broadcasts.
+        axes: The axes that the rows are for; by default the first ones outside the batch. The
+            others are carried along.
+        batch_axes: Axes of the data along which each item has its own points. They pair, in order,
+            with the axes of the coordinates that follow their rows.
+        relative: Adds each point's own index to its coordinates, and so warps by a field of
+            displacements.
+        out: An array to write the result to. It may overlap the input.
+        **options: The method, the boundary and the rest of `Options`.
 
     >>> sample([[0.0, 1], [10, 11]], [[0.5, 1, 2], [0.25, 1, 0]])
     array([ 5.25, 11.  ,   nan])
@@ -132,11 +140,16 @@ def splat(
     out: Array | None = None,
     **options: Unpack[Options],
 ) -> Array:
-    """The transpose of `sample` on data of `shape`, which has a size for every axis.
+    """The transpose of `sample`: spreads values from points onto an array.
 
-    Each value is added to the samples that its point reads, with the same weights. `values` has
-    the shape of `sample`'s result, and the other arguments are `sample`'s. The sums are exact
-    before they are rounded, so every run and device gives the same bits.
+    Each value is added to the samples that its point reads, with the same weights. The sums are
+    exact before they are rounded, so every run and device gives the same bits. The arguments not
+    listed here are those of `sample`.
+
+    Args:
+        values: What to spread, in the shape of the result of `sample`.
+        shape: The result's shape, with a size for every axis, including those that are carried
+            along.
 
     >>> splat([8.0, 1], [[0.25, 1]], 3)
     array([6., 3., 0.])
@@ -164,13 +177,22 @@ def affine(
 ) -> Array:
     """Reads `data` at `matrix @ index + offset` for each index of an array of `shape`.
 
-    `matrix` has a row for each of `axes`, by default the first ones, and a column for each size in
-    `shape`, by default theirs; so a 3 x 2 matrix slices a volume. A flat matrix is a diagonal.
-    One more column is the offset, and below that may come a homogeneous matrix's row of
-    0, ..., 0, 1. `batch_axes` pair, in order, with the axes before a matrix's last two or an
-    offset's last. `antialias` widens the kernel along each input axis by the length of its row of
-    the matrix, where that exceeds 1; it is one flag, or one for each of `axes`. See `Options` for
-    the keyword arguments.
+    Points outside get the fill value unless another boundary is named.
+
+    Args:
+        data: The array to read.
+        matrix: A row for each of `axes` and a column for each size in `shape`, so a 3 x 2 matrix
+            slices a volume. A flat matrix is a diagonal. One more column is the offset, and below
+            that may come a homogeneous matrix's row of 0, ..., 0, 1.
+        offset: One number, or one for each of `axes`.
+        shape: The output's sizes; by default those of `axes`.
+        axes: The axes that the rows are for; by default the first ones.
+        batch_axes: Axes of the data along which each item has its own matrix or offset. They pair,
+            in order, with the axes before a matrix's last two or an offset's last.
+        antialias: Widens the kernel along each input axis by the length of its row of the matrix,
+            where that exceeds 1. One flag, or one for each of `axes`.
+        out: An array to write the result to. It may overlap the input.
+        **options: The method, the boundary and the rest of `Options`.
 
     >>> affine([[0.0, 1], [10, 11]], [[0, 1], [0.5, 0]])
     array([[ 0. , 10. ],
@@ -207,9 +229,12 @@ def perspective(
 ) -> Array:
     """Reads `data` at `matrix @ [index, 1]` over its last element, for each index of `shape`.
 
-    `matrix` has a row for each of `axes` and one more, and a column for each size in `shape` and
-    one more. A point whose divisor is not positive gets the fill value. The other arguments are
-    those of `affine`.
+    A point whose divisor is not positive gets the fill value, so the sign of the matrix matters.
+    The arguments not listed here are those of `affine`.
+
+    Args:
+        matrix: The homography from the output to the input. It has a row for each of `axes` and one
+            more, and a column for each size in `shape` and one more.
 
     >>> perspective([0.0, 10, 20, 30], [[2, 0], [1, 1]])
     array([ 0.        , 10.        , 13.33333333, 15.        ])

@@ -77,13 +77,19 @@ def _through(device: object) -> int | None:
 class Resampler(Plan):
     """A plan that reads lines of `length` samples at given positions.
 
-    Sample i sits at position i. With P rows of positions, line r uses row r mod P, so there may be
-    a map for each line. In one pass the plan decodes `raw` samples, takes off `subtract` (a value
-    for each sample, or "mean" for the mean line of each call), resamples, applies `multiply` (real
-    or complex, for each output) and adds zeros up to `pad_to`.
+    In one pass it decodes, subtracts, resamples, multiplies and pads. A plan is immutable, can be
+    pickled, and may be called from many threads.
 
-    A plan is immutable, can be pickled, and may be called from many threads. See `Options` for
-    the keyword arguments.
+    Args:
+        positions: Where to read; sample i sits at i. With P rows, line r uses row r mod P, so there
+            may be a map for each line.
+        length: The samples in a line, once decoded.
+        subtract: A background with a value for each sample, or "mean" for the mean line of each
+            call.
+        multiply: A real or complex factor for each output, such as a window.
+        pad_to: Zeros follow the outputs up to this length.
+        raw: The `RawFormat` of the samples, if they need decoding.
+        **options: The method, the boundary and the rest of `Options`.
 
     >>> plan = Resampler([0.5, 1.25], length=3, subtract=[0, 0, 2], pad_to=3)
     >>> plan(np.array([[10, 20, 30], [0, 4, 8]], np.uint16))
@@ -191,8 +197,8 @@ class Resampler(Plan):
     ) -> Array:
         """Applies the plan's transpose to `values`, which are shaped as its results are.
 
-        The arguments are those of a call. A background counts as 0, and complex factors are
-        conjugated and give a real result.
+        The arguments are those of a call. A constant background counts as 0, and complex factors
+        are conjugated and give a real result.
 
         >>> Resampler([0.5, 1.25], length=3).adjoint([2.0, 4])
         array([1., 4., 1.])
@@ -304,11 +310,19 @@ def resample(
 ) -> Array:
     """Reads every line along `axis` at `positions`, where sample i sits at i.
 
-    `positions` is one map, or P rows of which line r uses row r mod P. With three axes or more, it
-    is laid out as the data is, and broadcasts. Maps may be on the data's GPU. Positions a whole
-    sample or more outside the line are refused unless a boundary is named; in several maps on a
-    GPU, they give NaN. `length` is needed only for flat data that holds several lines, end to end.
-    `device` names a GPU to stream host data through. See `Options` for the keyword arguments.
+    Positions a whole sample or more outside the line are refused unless a boundary is named; in
+    several maps on a GPU, they give NaN.
+
+    Args:
+        data: The lines.
+        positions: One map, or P rows of which line r uses row r mod P. With three axes or more, it
+            is laid out as the data is, and broadcasts. It may be on the data's GPU.
+        axis: The axis that the lines run along.
+        length: The samples in a line. It is needed only for flat data that holds several lines, end
+            to end.
+        out: An array to write the result to. It may overlap the input.
+        device: A GPU to stream host data through, such as "cuda".
+        **options: The method, the boundary and the rest of `Options`.
 
     >>> resample(np.array([11, 12], np.uint16), [0, 0.5, 1])
     array([11. , 11.5, 12. ], dtype=float32)

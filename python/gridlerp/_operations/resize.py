@@ -45,7 +45,8 @@ def _arguments(
 class Resizer(Plan):
     """`resize` as a plan, which a CUDA graph can capture and must not outlive.
 
-    It takes arrays that match `data_shape` along the addressed axes.
+    It takes arrays that match `data_shape` along the addressed axes. The other arguments are those
+    of `resize`.
 
     >>> Resizer((3,), (5,), align="corners")([0.0, 8.0, 16.0])
     array([ 0.,  4.,  8., 12., 16.])
@@ -79,6 +80,7 @@ class Resizer(Plan):
 
     @uncompiled
     def __call__(self, data: Array, out: Array | None = None) -> Array:
+        """Resizes `data`, where it is. `out` may overlap it."""
         if is_lazy(data):
             return self._lazily(data, out)
         return Operand(data, "data").produce(self._plan, out)
@@ -132,10 +134,16 @@ def resize(
 ) -> Array:
     """Gives `axes`, by default the first `len(shape)`, the sizes in `shape`.
 
-    Output j of m is read among n samples at (j + 1/2) n/m - 1/2 for "centers", at j (n-1)/(m-1)
-    for "corners", and at j n/m for "origin". When shrinking, `antialias` stretches the kernel so
-    that every sample counts; it may be given for each axis. See `Options` for the keyword
-    arguments.
+    Args:
+        data: The array to resize.
+        shape: The new size of each of `axes`.
+        axes: The axes to resize. The others are carried along.
+        align: Output j of m is read among n samples at (j + 1/2) n/m - 1/2 for "centers", at j
+            (n-1)/(m-1) for "corners", and at j n/m for "origin".
+        antialias: Whether a shrink widens the kernel, so that every sample counts. One flag, or one
+            for each of `axes`.
+        out: An array to write the result to. It may overlap the input.
+        **options: The method, the boundary and the rest of `Options`.
 
     >>> resize([0.0, 8.0, 16.0], 6)
     array([ 0.,  2.,  6., 10., 14., 16.])
