@@ -1,9 +1,13 @@
-"""Makes the drawings in concepts.md. Every curve and position in them comes from gridlerp.
+"""Makes the pictures in concepts.md and tutorial.md. All that they show comes from gridlerp.
 
 Usage: python docs/draw.py [FOLDER]
 """
 
+import os
+import re
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any, get_args
 
@@ -58,6 +62,7 @@ def methods() -> Any:
     panels[1, 3].set_title("area, 9 samples to 3")
     for panel in panels.flat:
         panel.plot(samples, "o", color=INPUT, markersize=4)
+        panel.set_xticks(range(0, 9, 2))
     return figure
 
 
@@ -75,11 +80,26 @@ def boundaries() -> Any:
     return figure
 
 
+def tutorial(folder: Path) -> None:
+    """Runs the page's own code, so that its picture is the one that a reader gets."""
+    page = Path(__file__).with_name("tutorial.md").read_text()
+    code = "".join(re.findall(r"^```python\n(.*?)^```$", page, re.MULTILINE | re.DOTALL))
+    target, start = folder.resolve(), Path.cwd()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        try:
+            exec(code, {})
+            shutil.copy("tutorial.png", target)
+        finally:
+            os.chdir(start)
+
+
 def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent / "pictures"
     with plt.rc_context(STYLE):
         for draw in (alignments, methods, boundaries):
             draw().savefig(folder / f"{draw.__name__}.svg", metadata={"Date": None})
+    tutorial(folder)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """Runs the code in the manual.
 
 A page's `python`, `pycon` and `console` blocks run in order, in one namespace and one folder, and
-must print what the page shows. A block that needs a GPU runs alone. `c`, `cpp` and `cuda` blocks
-must be excerpts of the examples, which are tests themselves. tests/consumer runs `matlab` blocks.
+must print what the page shows. A recipe, and a block that needs a GPU, runs alone. `c`, `cpp` and
+`cuda` blocks must be excerpts of the examples, which are tests themselves. tests/consumer runs
+`matlab` blocks.
 """
 
 import doctest
@@ -24,6 +25,9 @@ import gridlerp as gl
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 MIGRATION = ROOT / "docs" / "migration.md"
+RECIPES = ROOT / "docs" / "recipes.md"
+# What the manual tells its reader to download, and where the tests' data has it.
+DOWNLOADS = {"pdms_LP01.raw": "oct/bscan.raw"}
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -97,19 +101,50 @@ def stand_in_cluster():
 
 
 RUNNABLE = all_blocks("python", "pycon", "console")
-ON_CPU = [block for block in RUNNABLE if not block.needs_gpu and block.page != MIGRATION]
+ON_CPU = [block for block in RUNNABLE if not block.needs_gpu]
 
 
-@pytest.mark.parametrize("page", sorted({block.page for block in ON_CPU}), ids=lambda p: p.name)
-def test_a_page_prints_what_it_shows(page, request, tmp_path, monkeypatch):
+def recipes():
+    """The blocks of each recipe, after those that open the page."""
+    sections = {}
+    lines = RECIPES.read_text().splitlines()
+    for block in (block for block in ON_CPU if block.page == RECIPES):
+        titles = [line[4:] for line in lines[: block.line] if line.startswith("### ")]
+        sections.setdefault(titles[-1] if titles else None, []).append(block)
+    opening = sections.pop(None)
+    return [pytest.param(opening + blocks, id=title) for title, blocks in sections.items()]
+
+
+@pytest.fixture
+def run_in_order(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__"}
-    for block in (block for block in ON_CPU if block.page == page):
-        if block.language == "console":
-            run_console(block, request.getfixturevalue("program"))
-            continue
-        with stand_in_cluster() if "scheduler_file" in block.code else nullcontext():
-            run_python(block, names)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+
+    def run(blocks):
+        for name, ours in DOWNLOADS.items():
+            if any(name in block.code for block in blocks):
+                shutil.copy(request.getfixturevalue("real_data") / ours, name)
+        names = {"__name__": "__main__"}
+        for block in blocks:
+            if block.language == "console":
+                run_console(block, request.getfixturevalue("program"))
+                continue
+            with stand_in_cluster() if "scheduler_file" in block.code else nullcontext():
+                run_python(block, names)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "page", sorted({block.page for block in ON_CPU} - {MIGRATION, RECIPES}), ids=lambda p: p.name
+)
+def test_a_page_prints_what_it_shows(page, run_in_order):
+    run_in_order([block for block in ON_CPU if block.page == page])
+
+
+@pytest.mark.parametrize("blocks", recipes())
+def test_a_recipe_stands_alone(blocks, run_in_order):
+    run_in_order(blocks)
 
 
 @pytest.mark.parametrize("block", [block for block in RUNNABLE if block.needs_gpu], ids=str)
@@ -212,6 +247,12 @@ def test_links_resolve(page):
         target = page.parent / name if name else page
         assert target.exists(), link
         assert not anchor or anchor in anchors_of(target), link
+
+
+def test_the_api_reference_lists_every_public_name():
+    page = (ROOT / "docs" / "site" / "python.md").read_text()
+    listed = re.findall(r"^(?:\.\. (?!module)\w+:: | +)(\w+)(?:\(\))?$", page, re.MULTILINE)
+    assert sorted(listed) == sorted(gl.__all__)
 
 
 def test_the_readme_lists_every_page():
