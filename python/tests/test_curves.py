@@ -63,6 +63,15 @@ def test_interp_agrees_with_scipy(name, length, dtype):
 
 
 @pytest.mark.parametrize("name", PEERS)
+def test_float32_nodes_lose_nothing_in_float64(name):
+    options, peer = PEERS[name]
+    nodes, at = np.float32([0.01, 0.3, 1.1, 2.9, 7.3, 16.1]), np.float32([0.1, 0.7, 2, 5, 11])
+    data = np.array([3.0, 1, 4, 1, 5, 9])
+    expected = peer(nodes.astype(float), data)(at.astype(float))
+    assert_close(gl.interp(data, nodes, at, **options), expected, "float64")
+
+
+@pytest.mark.parametrize("name", PEERS)
 def test_every_library_and_device_gives_the_same_bits(library, name):
     data, options = RANDOM.random((40, 70), np.float32), PEERS[name][0]
     nodes, at = rising(data.shape).astype(np.float32), RANDOM.random(90, np.float32)

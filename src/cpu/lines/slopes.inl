@@ -115,10 +115,11 @@ class StagedSlopes {
   /// Returns false if it holds just those already.
   bool load_densities(std::span<const lines::LineOffsets> lines, Index first, int count) {
     if (pass_.nodes != nullptr) {
-      const lines::Keys keys = pass_.placing.keys;
-      return keys == lines::Keys::single  ? measure(std::get<0>(nodes_), lines, first, count)
-             : keys == lines::Keys::twice ? measure(std::get<1>(nodes_), lines, first, count)
-                                          : measure(std::get<2>(nodes_), lines, first, count);
+      bool are_new = false;
+      lines::visit_types(pass_, [&]<class Key>(auto /*sum*/, Key /*key*/) HWY_ATTR {
+        are_new = measure(std::get<StagedRows<Key>>(nodes_), lines, first, count);
+      });
+      return are_new;
     }
     if (std::exchange(measured_, {first, first + count}) == Range{first, first + count})
       return false;
