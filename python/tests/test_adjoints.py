@@ -5,6 +5,7 @@ import pytest
 import reference
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
 
 import gridlerp as gl
 
@@ -52,6 +53,15 @@ def test_a_resampler_has_its_transpose(length, method, boundary, axis, seed):
     weights = np.nan_to_num(reference.weights(length, positions, method, boundary))
     got = gl.Resampler(positions, length, method=method, boundary=boundary).adjoint(values, axis)
     assert_near(got, reference.apply(values, [weights.T], [axis]), values)
+
+
+@pytest.mark.parametrize("boundary", ["clamp", "pad", "fill", "extrapolate"])
+def test_not_a_knot_ends_are_transposed_too(boundary):
+    at, values = np.array([0.5, 2.25, 5.75]), np.array([1.0, -2, 3])
+    options = {"method": "spline", "ends": "not-a-knot", "boundary": boundary}
+    exact = values @ CubicSpline(np.arange(7), np.eye(7))(at)
+    assert_near(gl.splat(values, [at], 7, **options), exact, values)
+    assert_near(gl.Resampler([at, at], 7, **options).adjoint([values, values])[1], exact, values)
 
 
 @pytest.mark.parametrize("channels", [1, 3, 20])

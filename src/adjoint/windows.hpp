@@ -94,6 +94,17 @@ GRIDLERP_HD bool place_polynomial(const AdjointPass& pass, int axis, double coor
   return true;
 }
 
+template <int Capacity>
+GRIDLERP_HD points::Window<double, Capacity> exact_window(const AdjointPass& pass,
+                                                          const LatticeAxis& along, double position,
+                                                          bool slope) {
+  Basis basis = along.basis;
+  // No one record has the weights of pieces.
+  if (basis.has_pieces) basis.method = Basis::several;
+  return points::window_at<double, Capacity>(pass.lattice.values, along, along.boundary, basis,
+                                             position, slope);
+}
+
 /// The second derivatives of the weights. Their slopes are polynomials of at most the fourth degree
 /// in each half of a cell, so five of them give it; for Lanczos, to within 1e-8.
 template <int Capacity>
@@ -119,8 +130,7 @@ GRIDLERP_HD points::Window<double, Capacity> curvature_at(const AdjointPass& pas
       factor = (factor * (offset - other) + value) / (node - other);
       value = value * (offset - other) / (node - other);
     }
-    const auto slopes = points::window_at<double, Capacity>(
-        pass.lattice.values, along, along.boundary, along.basis, centre + node * step, true);
+    const auto slopes = exact_window<Capacity>(pass, along, centre + node * step, true);
     sum.first = slopes.first;
     sum.taps = slopes.taps;
     sum.fill_weight += factor * slopes.fill_weight;
@@ -144,8 +154,7 @@ template <class Work, int Capacity>
   for (int number = 0; number < count; ++number) {
     const int order = line.order + number;
     points::Window<double, Capacity>& own = exact[number];
-    own = points::window_at<double, Capacity>(pass.lattice.values, along, along.boundary,
-                                              along.basis, position, order != 0);
+    own = exact_window<Capacity>(pass, along, position, order != 0);
     if (own.taps == 0) {
       window.share = static_cast<Work>(1 - own.fill_weight);
       return window;

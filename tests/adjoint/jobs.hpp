@@ -37,6 +37,10 @@ inline Options linear_options(Random& random, int axes) {
     options.method = {options.method,
                       pick(random, {Method::nearest, Method::linear, Method::cubic})};
   if (options.basis().is_prefiltered) options.order = pick(random, {2, 3, 3, 4, 5});
+  const auto repeats = [](Boundary own) { return boundaries::period(own, 2) != 0; };
+  if (options.basis().is_prefiltered && options.order == 3 &&
+      std::ranges::none_of(options.boundary, repeats) && pick(random, 0, 1) == 0)
+    options.ends = Ends::not_a_knot;
   return options;
 }
 
@@ -130,7 +134,8 @@ inline Job warp_job(Random& random, bool may_antialias) {
     const double spread = row == rank ? 0.02 : (column == columns ? 2 : 0.5);
     numbers.push_back((is_unit ? 1 : 0) + spread * uniform(random, -1, 1));
   }
-  const Options options = linear_options(random, rank);
+  Options options = linear_options(random, rank);
+  if (antialias) options.ends = Ends::natural;
   return {title_of(divides ? "perspective" : (antialias ? "antialiased" : "affine"), layout.shape,
                    shape, options),
           layout.shape, options, make(DType::float64, shape, numbers),
@@ -164,7 +169,6 @@ inline Job lines_job(Random& random) {
   if (pick(random, 0, 1) == 0) std::ranges::sort(numbers);
   const Index first_line = pick(random, {0, 0, 5});
   Options options = linear_options(random, 1);
-  options.order = 3;
   return {title_of(concat(is_plan ? "plan" : "resample", " along ", axis), shape, maps, options),
           shape, options, make(DType::float32, maps, numbers),
           [=](const ConstView& own, const Options& chosen) -> std::unique_ptr<Operation> {
@@ -186,6 +190,7 @@ inline Job resize_job(Random& random) {
   Options options = linear_options(random, rank);
   Resizing how{layout.call.axes, pick(random, {Align::centers, Align::corners, Align::origin})};
   how.antialias = pick(random, 0, 3) != 0;
+  if (how.antialias.along(0, true)) options.ends = Ends::natural;
   if (pick(random, 0, 3) == 0) options.boundary.clear();
   if (how.align == Align::centers && options.method == Method::lanczos && pick(random, 0, 1) == 0)
     options.method = Method::area;
