@@ -81,9 +81,8 @@ struct Spot {
   }
 };
 
-/// Writes any output, unless the tally gives up.
-template <class Bits, int Rank, class Tally>
-GRIDLERP_HD void write_any(const VotePass& pass, const Spot<Rank>& spot, Tally& tally) {
+template <int Rank>
+GRIDLERP_HD Box<Rank> box_of(const VotePass& pass, const Spot<Rank>& spot) {
   Box<Rank> box;
   box.rank = Rank < max_rank ? Rank : pass.rank;
   box.whole = pass.whole;
@@ -99,9 +98,14 @@ GRIDLERP_HD void write_any(const VotePass& pass, const Spot<Rank>& spot, Tally& 
                        along.stride,
                        along.nearest == nullptr ? Line::any : along.nearest[output]};
   }
+  return box;
+}
+
+/// Writes any output.
+template <class Bits, int Rank, class Tally>
+void write_any(const VotePass& pass, const Spot<Rank>& spot, Tally& tally) {
   const Samples<Bits> samples{pass, pass.nodata, pass.keys, pass.fill, pass.in + spot.at.in};
-  const Verdict verdict = box.elect(samples, tally, pass.least);
-  if (!tally.gave_up()) samples.write(verdict, pass.out + spot.at.out);
+  samples.write(box_of(pass, spot).elect(samples, tally, pass.least), pass.out + spot.at.out);
 }
 
 /// Shares out the outputs as runs along one side. Neighbouring runs lie side by side.

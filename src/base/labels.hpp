@@ -245,8 +245,6 @@ class ManyLabels {
     return false;
   }
 
-  GRIDLERP_HD static bool gave_up() { return false; }
-
  private:
   Slot* slots_;
   int shift_;

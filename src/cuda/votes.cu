@@ -1,7 +1,9 @@
 // `label` by tables. A thread makes the easy outputs of one run, and the block then shares out the
-// rest afresh, so that a few of those do not hold up every warp.
+// rest among teams of lanes, so that a few of those do not hold up every warp.
+#include <cmath>
+
 #include "axis/vote_pass.hpp"
-#include "cuda/common/launch.cuh"
+#include "cuda/common/tally.cuh"
 #include "cuda/cuda_backend.hpp"
 
 namespace gridlerp::cuda {
@@ -10,32 +12,93 @@ namespace {
 using namespace votes;
 
 constexpr int threads = 128;
-/// A window with more labels than so many sweeps count takes a hash table.
-constexpr Index most_sweeps = 65;
-constexpr Index table_bytes = 48 << 20;
+constexpr int taps_a_lane = 8;
+/// Up to so many taps, a thread first looks whether they all have one label.
+constexpr int most_glanced = 256;
+
+struct Teams {
+  /// 2^`shift` lanes have a window, and 2^`row_shift` of them take different rows.
+  int shift;
+  int row_shift;
+  int count;
+  int runs_a_block;
+  bool glances;
+  /// Of a window, along all its axes but the last.
+  Index rows = 1;
+
+  explicit Teams(const VotePass& pass) : glances(pass.taps <= most_glanced) {
+    for (int axis = 0; axis + 1 < pass.rank; ++axis) rows *= pass.axes[axis].taps;
+    shift =
+        ceil_log2(static_cast<Index>(std::min<double>(std::ceil(pass.taps / taps_a_lane), warp)));
+    row_shift = std::min(shift, ceil_log2(rows));
+    // Cells leave little to the teams, and are quicker with the memory as a cache.
+    count = (pass.has_cells && pass.rank <= 3 && !pass.byte_swapped ? warp : threads) >> shift;
+    runs_a_block = glances ? threads : count;
+  }
+};
+
+/// One lane's share of the taps of a `Box`, with the same votes.
+template <int Rank>
+struct Share {
+  const Box<Rank>& box;
+  const Teams& teams;
+  int lane;
+
+  template <class Voter>
+  __device__ __forceinline__ void operator()(Voter& ballot) const {
+    const Line& last = box.along[box.rank - 1];
+    const int apart = 1 << (teams.shift - teams.row_shift);
+#pragma unroll 1
+    for (Index row = lane & ((1 << teams.row_shift) - 1); row < teams.rows;
+         row += 1 << teams.row_shift) {
+      int taps[Rank];
+      Index rest = row;
+      for (int axis = box.rank - 2; axis > 0; rest /= box.along[axis--].taps)
+        taps[axis] = static_cast<int>(rest % box.along[axis].taps);
+      taps[0] = static_cast<int>(rest);
+      Index offset = 0;
+      float share = box.whole;
+      bool vouches = true;
+      for (int axis = 0; axis + 1 < box.rank; ++axis)
+        box.along[axis].enter(taps[axis], offset, share, vouches);
+#pragma unroll 1
+      for (int tap = lane >> teams.row_shift; tap < last.taps && share != 0; tap += apart)
+        last.add_to(ballot, tap, offset, share, vouches);
+    }
+    if (lane == 0) box.add_fill(ballot);
+  }
+};
 
 template <int Rank>
-__device__ __forceinline__ Spot<Rank> spot_of(const VotePass& pass, const Runs& runs, Index run,
-                                              int number) {
-  Spot<Rank> spot;
-  runs.start(pass, run, spot);
-  spot.move(pass.sides[runs.side], number * runs.step);
-  return spot;
+__device__ __forceinline__ void vote_in_team(const VotePass& pass, const Spot<Rank>& spot,
+                                             const Teams& teams, const Team& team,
+                                             TeamTally& tally) {
+  const Box<Rank> box = box_of(pass, spot);
+  const Samples<> samples{pass, pass.nodata, pass.keys, pass.fill, pass.in + spot.at.in};
+  Verdict verdict{box.outcome()};
+  if (verdict.outcome == Outcome::label) {
+    Ballot ballot(samples, tally);
+    const Leader leader = ballot.count(Share<Rank>{box, teams, team.lane});
+    if (pass.keys.has_voids || pass.nodata.fill_is_missing)
+      ballot.join(
+          [&](Index own) { return team.reduced(own, [](Index a, Index b) { return a + b; }); });
+    verdict = ballot.verdict(leader, pass.least);
+  }
+  if (team.lane == 0) samples.write(verdict, pass.out + spot.at.out);
 }
 
-/// Each run's word in `left` gets a bit for each output that needs a hash table.
 template <int Rank>
-__global__ void __launch_bounds__(threads, blocks_that_fit(threads, 8))
+__global__ void __launch_bounds__(threads, blocks_that_fit(threads, 6))
     vote_kernel(const GRIDLERP_GRID_CONSTANT VotePass pass, const GRIDLERP_GRID_CONSTANT Runs runs,
-                unsigned* left) {
+                const GRIDLERP_GRID_CONSTANT Teams teams) {
+  extern __shared__ uint4 memory[];
   __shared__ std::uint16_t hard[threads * Runs::longest];
   __shared__ int hard_count;
   if (threadIdx.x == 0) hard_count = 0;
   __syncthreads();
-  const Index first = block_down() * threads;
-  if (const Index run = first + threadIdx.x; run < runs.count) {
-    if (left != nullptr) left[run] = 0;
-    unsigned unmade = visit_bits(size_of(pass.in_type), [&](auto bits) {
+  const Index first = block_down() * teams.runs_a_block;
+  if (const Index run = first + threadIdx.x; threadIdx.x < teams.runs_a_block && run < runs.count) {
+    unsigned unmade = !teams.glances ? 1 : visit_bits(size_of(pass.in_type), [&](auto bits) {
       return make_run<decltype(bits), Rank>(pass, runs, run);
     });
     for (int at = unmade == 0 ? 0 : atomicAdd(&hard_count, __popc(unmade)); unmade != 0;
@@ -43,63 +106,33 @@ __global__ void __launch_bounds__(threads, blocks_that_fit(threads, 8))
       hard[at++] = threadIdx.x * Runs::longest + __ffs(unmade) - 1;
   }
   __syncthreads();
+  const auto number = static_cast<int>(threadIdx.x >> teams.shift);
+  if (number >= min(teams.count, hard_count)) return;
+  const Team team(teams.shift);
+  TeamTally tally(team, reinterpret_cast<TeamTally::Slot*>(memory) +
+                            (number << teams.shift) * TeamTally::slots_a_lane);
 #pragma unroll 1
-  for (int at = threadIdx.x; at < hard_count; at += threads) {
-    const Index run = first + hard[at] / Runs::longest;
-    const int number = hard[at] % Runs::longest;
-    FewLabels tally(most_sweeps);
-    write_any<void>(pass, spot_of<Rank>(pass, runs, run, number), tally);
-    if (tally.gave_up()) atomicOr(left + run, 1U << number);
-  }
-}
-
-/// Each thread has a table of 2^`shift` slots.
-__global__ void crowded_kernel(const GRIDLERP_GRID_CONSTANT VotePass pass,
-                               const GRIDLERP_GRID_CONSTANT Runs runs, const unsigned* left,
-                               ManyLabels::Slot* slots, int shift) {
-  const Index thread = Index{blockIdx.x} * blockDim.x + threadIdx.x;
-  slots += thread << shift;
-  bool is_clear = false;
-  for (Index run = thread; run < runs.count; run += Index{gridDim.x} * blockDim.x) {
-    for (unsigned unmade = left[run]; unmade != 0; unmade &= unmade - 1) {
-      for (Index slot = 0; !is_clear && slot < Index{1} << shift; ++slot) slots[slot].before = 0;
-      is_clear = true;
-      ManyLabels tally(slots, shift);
-      write_any<void>(pass, spot_of<max_rank>(pass, runs, run, __ffs(unmade) - 1), tally);
-    }
+  for (int at = number; at < hard_count; at += teams.count) {
+    Spot<Rank> spot;
+    runs.start(pass, first + hard[at] / Runs::longest, spot);
+    spot.move(pass.sides[runs.side], hard[at] % Runs::longest * runs.step);
+    vote_in_team(pass, spot, teams, team, tally);
   }
 }
 
 }  // namespace
 
 Launch CudaBackend::plan(const VotePass& planned) const {
-  const Runs runs(planned, Index{4} * threads * tuning::fewest_blocks * gpu_.multiprocessors);
+  const Teams teams(planned);
+  const Index enough = Index{4} * threads * tuning::fewest_blocks * gpu_.multiprocessors;
+  const Runs runs(planned, teams.glances ? enough : std::max<Index>(planned.outputs(), 1));
   const auto kernel =
       with_rank(planned, [](auto rank) { return listed<vote_kernel<decltype(rank)::value>>(); });
-  // The sweeps count four labels each, of which one may be the fill value.
-  const bool may_crowd = planned.taps >= 4 * most_sweeps && size_of(planned.in_type) > 1;
-  const int shift = ManyLabels::shift_for(planned.taps, planned.in_type);
-  const Index own_bytes = Index{sizeof(ManyLabels::Slot)} << shift;
-  const Index tables = std::clamp<Index>(table_bytes / own_bytes, 1, runs.count);
-  // Each walks its own table, so the threads of a warp would only wait for each other.
-  const int side_by_side = tables < 4096 ? 1 : 4;
-  const auto run = [=, this](const char* in, char* out, Stream stream) {
-    VotePass pass = planned;
-    pass.in = in;
-    pass.out = out;
-    const std::shared_ptr<void> memory =
-        may_crowd ? scratch(tables * own_bytes + runs.count * Index{sizeof(unsigned)}, stream)
-                  : nullptr;
-    auto* const slots = static_cast<ManyLabels::Slot*>(memory.get());
-    auto* const left = may_crowd ? reinterpret_cast<unsigned*>(slots + (tables << shift)) : nullptr;
-    launch(kernel, folded_grid(1, divide_up(runs.count, threads)), threads, 0, stream, pass, runs,
-           left);
-    if (may_crowd) {
-      launch(listed<crowded_kernel>(), tables / side_by_side, side_by_side, 0, stream, pass, runs,
-             left, slots, shift);
-    }
-  };
-  return scoped({{"cuda/votes", run}});
+  const Index shared_bytes =
+      (teams.count << teams.shift) * TeamTally::slots_a_lane * Index{sizeof(TeamTally::Slot)};
+  const dim3 grid = folded_grid(1, divide_up(runs.count, teams.runs_a_block));
+  return scoped(
+      {{"cuda/votes", launcher(kernel, grid, threads, shared_bytes, planned, runs, teams)}});
 }
 
 }  // namespace gridlerp::cuda

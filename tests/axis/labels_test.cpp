@@ -191,6 +191,12 @@ TEST_P(Labels, WideWindowsCountAnyNumberOfLabels) {
   }
 }
 
+TEST_P(Labels, TheHighestKeyIsALabelLikeAnother) {
+  constexpr Real top = std::numeric_limits<std::uint64_t>::max();
+  const Array line = there(make(uint64, {top, 3, top, top, 3, 3, 3, top}));
+  EXPECT_THAT(values_of(resize(line, {2}, {.method = label})), ElementsAre(top, 3));
+}
+
 TEST_P(Labels, PointsTakeTheValueWithTheMostWeight) {
   constexpr Index count = 300;
   for (int seed = 0; seed < seeds(150) && !HasFailure(); ++seed) {

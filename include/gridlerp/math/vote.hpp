@@ -122,8 +122,6 @@ struct Leader {
 /// A tally that needs no memory. Each sweep over the taps counts the highest labels that are left.
 class FewLabels {
  public:
-  GRIDLERP_HD explicit FewLabels(Index sweeps = Index{1} << 62) : sweeps_(sweeps) {}
-
   GRIDLERP_HD void add(Key key, Index count) {
     if (key > limit_) return;
     GRIDLERP_ALWAYS_UNROLL
@@ -155,13 +153,10 @@ class FewLabels {
     }
     limit_ = keys_[slots - 1] - 1;
     used_ = 0;
-    const bool goes_on = has_more_ && --sweeps_ > 0;
-    has_more_ = has_more_ && !goes_on;
+    const bool goes_on = has_more_;
+    has_more_ = false;
     return goes_on;
   }
-
-  /// Whether its sweeps were too few.
-  GRIDLERP_HD bool gave_up() const { return has_more_; }
 
  private:
   static constexpr int slots = 4;
@@ -171,7 +166,6 @@ class FewLabels {
   int used_ = 0;
   bool has_more_ = false;
   Key limit_ = ~Key{0};
-  Index sweeps_;
 };
 
 /// The fill value as a candidate. It may be no value of the samples' type.
@@ -199,6 +193,11 @@ class Ballot {
 
   template <class Taps>
   GRIDLERP_HD Verdict elect(const Taps& taps, Index least = 0) {
+    return verdict(count(taps), least);
+  }
+
+  template <class Taps>
+  GRIDLERP_HD Leader count(const Taps& taps) {
     Leader leader;
     for (bool sweeps = true; sweeps; sweeps = tally_.offer_to(leader)) {
       valid_ = apart_ = 0;
@@ -206,6 +205,19 @@ class Ballot {
       end_run();
       if (is_apart_ && apart_ > leader.most) leader.most = apart_;
     }
+    return leader;
+  }
+
+  /// Where threads share out the taps, `sum` adds up a number of each. Only the one that added the
+  /// fill value then has the verdict.
+  template <class Sum>
+  GRIDLERP_HD void join(Sum sum) {
+    valid_ = sum(valid_);
+    saw_missing_ = sum(saw_missing_) != 0;
+    is_vouched_ = sum(is_vouched_) != 0;
+  }
+
+  GRIDLERP_HD Verdict verdict(const Leader& leader, Index least) const {
     if (saw_missing_ && (!is_vouched_ || (least > 0 && valid_ < least))) return {Outcome::missing};
     const bool fill_wins = is_apart_ && apart_ >= least_to_tie(leader.most) &&
                            (!leader.exists || source_.fill_is_below(leader.key));
@@ -281,6 +293,23 @@ struct Line {
   GRIDLERP_HD bool vouches(Index sample, float weight) const {
     return nearest == any ? weight > 0 : sample == nearest;
   }
+
+  /// Goes to a tap along any axis but the last.
+  GRIDLERP_HD void enter(int tap, Index& offset, float& share, bool& all_vouch) const {
+    const Index sample = boundaries::wrap(first + tap, length);
+    const float weight = weights[tap * weight_step];
+    offset += sample * stride;
+    share *= weight;
+    all_vouch &= vouches(sample, weight);
+  }
+
+  /// Casts the vote of a tap along the last.
+  template <class Voter>
+  GRIDLERP_HD void add_to(Voter& ballot, int tap, Index offset, float share, bool all_vouch) const {
+    if (weights[tap * weight_step] == 0) return;
+    enter(tap, offset, share, all_vouch);
+    ballot.add(offset, count_of<Index>(share), all_vouch);
+  }
 };
 
 /// The windows along up to `Rank` axes, as the taps of a `Ballot`.
@@ -293,48 +322,44 @@ struct Box {
   /// `least` is as for a `Ballot`.
   template <class Source, class Tally>
   GRIDLERP_HD Verdict elect(const Source& source, Tally& tally, Index least = 0) const {
+    const Outcome settled = outcome();
+    return settled != Outcome::label ? Verdict{settled}
+                                     : Ballot<Source, Tally>(source, tally).elect(*this, least);
+  }
+
+  /// `label` if it takes a vote.
+  GRIDLERP_HD Outcome outcome() const {
     bool is_fill = false;
-    GRIDLERP_NO_UNROLL
+    bool has_value = true;
     for (int axis = 0; axis < rank; ++axis) {
-      if (along[axis].fill_weight != along[axis].fill_weight) return {Outcome::no_value};
+      has_value &= along[axis].fill_weight == along[axis].fill_weight;
       is_fill |= along[axis].fill_weight == 1;
     }
-    if (is_fill) return {Outcome::fill};
-    return Ballot<Source, Tally>(source, tally).elect(*this, least);
+    return has_value ? (is_fill ? Outcome::fill : Outcome::label) : Outcome::no_value;
   }
 
   template <class Voter>
   GRIDLERP_HD void operator()(Voter& ballot) const {
     const Line last = along[rank - 1];
-    const Index start = boundaries::wrap(last.first, last.length);
     int taps[Rank] = {};
     for (int axis = 0; axis >= 0;) {
       Index offset = 0;
       float share = whole;
       bool vouches = true;
       GRIDLERP_NO_UNROLL
-      for (axis = 0; axis + 1 < rank; ++axis) {
-        const Line& line = along[axis];
-        const Index sample = boundaries::wrap(line.first + taps[axis], line.length);
-        const float weight = line.weights[taps[axis] * line.weight_step];
-        offset += sample * line.stride;
-        share *= weight;
-        vouches &= line.vouches(sample, weight);
-      }
-      Index sample = start;
+      for (axis = 0; axis + 1 < rank; ++axis) along[axis].enter(taps[axis], offset, share, vouches);
       GRIDLERP_NO_UNROLL
-      for (int tap = 0; tap < last.taps && share != 0; ++tap) {
-        if (const float weight = last.weights[tap * last.weight_step]; weight != 0) {
-          ballot.add(offset + sample * last.stride, count_of<Index>(share * weight),
-                     vouches && last.vouches(sample, weight));
-        }
-        sample = sample + 1 == last.length ? 0 : sample + 1;
-      }
+      for (int tap = 0; tap < last.taps && share != 0; ++tap)
+        last.add_to(ballot, tap, offset, share, vouches);
       for (axis = rank - 2; axis >= 0 && ++taps[axis] == along[axis].taps; --axis) taps[axis] = 0;
     }
+    add_fill(ballot);
+  }
+
+  template <class Voter>
+  GRIDLERP_HD void add_fill(Voter& ballot) const {
     float share = 0;
     bool vouches = false;
-    GRIDLERP_NO_UNROLL
     for (int axis = 0; axis < rank; ++axis) {
       const float weight = along[axis].fill_weight;
       if (weight == 0) continue;
