@@ -245,60 +245,85 @@ __global__ void __launch_bounds__(tuned::threads,
   if (__syncthreads_or(has_others) != 0) left.add(true);
 }
 
-/// Each of its turns takes the points that start in one slab along the first axis.
+/// A warp's terms on their way to the sums. They change lanes, so that neighbouring cells share a
+/// request, and so that few points still keep all the lanes busy.
+template <int Together>
+struct TermQueue {
+  struct alignas(8) Term {
+    int cell;
+    float value;
+  };
+
+  /// The gap spreads the points over the banks.
+  Term terms[warp][Together + 1];
+
+  __device__ __forceinline__ void drain(int points, const Cells<float>& cells) const {
+    __syncwarp();
+    Additions<Together> additions;
+    repeat<Together>(0, [&](int at) {
+      const unsigned number = at * warp + threadIdx.x % warp;
+      const Term term =
+          number / Together < points ? terms[number / Together][number % Together] : Term{};
+      additions.start(cells.low, at, term.cell, whole_of(term.value));
+    });
+    additions.finish(cells);
+    __syncwarp();
+  }
+};
+
+/// Takes the points that start in one `slab` along the first axis.
 template <class Loop>
 __global__ void __launch_bounds__(tuned::threads,
                                   blocks_that_fit(tuned::threads,
                                                   tuned::blocks(Loop::rank, Loop::taps)))
     scatter_kernel(const GRIDLERP_GRID_CONSTANT AdjointPass pass, const Tiles tiles,
-                   const Groups groups, const Sums<float> sums, const LeftTiles left, int slab) {
+                   const Groups groups, const Sums<float> sums, const LeftTiles left,
+                   const Range slab) {
   constexpr int points = 1 << tuned::box_point_bits(Loop::rank, Loop::taps);
   constexpr int together = Loop::terms < 8 ? Loop::terms : 8;
-  const unsigned count = *left.count;
+  __shared__ TermQueue<together> queues[tuned::threads / warp];
+  TermQueue<together>& queue = queues[threadIdx.x / warp];
   const Step& step = pass.channel_step();
+  const Index count = Index{*left.count} * points;
   GRIDLERP_NO_UNROLL
-  for (int begin = 0; begin < pass.lines[0].length; begin += slab) {
+  for (Index job = blockIdx.x; job < count; job += gridDim.x) {
+    const LeftTiles::Entry entry = left.entries[job / points];
+    const unsigned number = groups.count == 1 ? entry.down : entry.down / groups.count;
+    const auto item = pass.item<Loop::rank>(number);
+    const Range channels = groups.channels(pass, entry.down - number * groups.count);
+    Point<Loop> point;
+    const bool exists =
+        tiles.find(pass, item, tiles.corner(entry.tile), static_cast<int>(job % points), point);
+    const char* values =
+        pass.values + item.values + point.offset(pass.value_strides) + channels.begin * step.values;
+    float next = exists ? load_widened<float>(pass.value_type, values, false) : 0;
+    Windows<Loop> windows;
+    if (exists) windows = Windows<Loop>(pass, item, point);
+    const Index first = windows.axes[0].first;
+    const bool adds = first >= slab.begin && first < slab.end && windows.reads(pass, false);
+    const unsigned lanes = __ballot_sync(~0U, adds);
+    auto* const own = queue.terms[__popc(lanes & ((1U << threadIdx.x % warp) - 1))];
+    Index plane = item.result + channels.begin * step.result;
     GRIDLERP_NO_UNROLL
-    for (unsigned job = blockIdx.x; job < count; job += gridDim.x) {
-      const LeftTiles::Entry entry = left.entries[job];
-      const unsigned number = groups.count == 1 ? entry.down : entry.down / groups.count;
-      const auto item = pass.item<Loop::rank>(number);
-      const Range channels = groups.channels(pass, entry.down - number * groups.count);
-      const std::array<int, 3> corner = tiles.corner(entry.tile);
-      Point<Loop> next;
-      bool has_next = tiles.find(pass, item, corner, 0, next);
-      GRIDLERP_NO_UNROLL
-      for (int done = 1; done <= points; ++done) {
-        const Point<Loop> point = next;
-        const bool exists = has_next;
-        has_next = done < points && tiles.find(pass, item, corner, done, next);
-        if (!exists) continue;
-        const Windows<Loop> windows(pass, item, point);
-        const auto first = static_cast<int>(windows.axes[0].first);
-        if (first < begin || first - begin >= slab || !windows.reads(pass, false)) continue;
-        const char* const values = pass.values + item.values + point.offset(pass.value_strides);
-        GRIDLERP_NO_UNROLL
-        for (Index channel = channels.begin; channel < channels.end; ++channel) {
-          const Index plane = item.result + channel * step.result;
-          const float scaled = sums.scale(pass, plane)(
-              load_widened<float>(pass.value_type, values + channel * step.values, false));
-          const Cells<float> cells = sums.cells(pass, plane);
-          const auto offset = [&](int axis, int tap) { return windows.offset(pass, axis, tap); };
-          if (!gridlerp::sums::is_finite(scaled)) {
-            const auto mark = [&](int /*number*/, int cell, float term) {
-              cells.add_high(cell, 0, marks_of(term));
-            };
-            spread<true>(pass, windows, scaled, offset, mark);
-          } else if (!entry.was_added) {
-            Additions<together> additions;
-            const auto add = [&](int at, int cell, float term) {
-              additions.start(cells.low, at % together, cell, whole_of(term));
-              if ((at + 1) % together == 0) additions.finish(cells);
-            };
-            spread<false>(pass, windows, scaled, offset, add);
-          }
-        }
+    for (int more = lanes == 0 ? -1 : static_cast<int>(channels.end - channels.begin) - 1;
+         more >= 0; --more, plane += step.result) {
+      float scaled = sums.scale(pass, plane)(next);
+      values += step.values;
+      if (adds && more > 0) next = load_widened<float>(pass.value_type, values, false);
+      const Cells<float> cells = sums.cells(pass, plane);
+      const auto offset = [&](int axis, int tap) { return windows.offset(pass, axis, tap); };
+      if (adds && !gridlerp::sums::is_finite(scaled)) [[unlikely]] {
+        const auto mark = [&](int /*number*/, int cell, float term) {
+          cells.add_high(cell, 0, marks_of(term));
+        };
+        spread<true>(pass, windows, scaled, offset, mark);
+        scaled = 0;
       }
+      const auto add = [&](int at, int cell, float term) {
+        if (adds) own[at % together] = {cell, term};
+        if ((at + 1) % together == 0) queue.drain(__popc(lanes), cells);
+      };
+      if (!entry.was_added) spread<false>(pass, windows, scaled, offset, add);
     }
   }
 }
@@ -326,12 +351,13 @@ void splat_in_boxes(const Job& job, const Sums<float>& sums) {
   visit_lean_loop<true>(pass, [&]<class Loop>(Loop /*loop*/) {
     launch(listed_kernel<box_kernel<Loop>>(), folded_grid(tiles.count(), pass.items * groups.count),
            tuned::threads, 0, job.stream, pass, tiles, groups, sums, left);
-    // All its blocks run at once, and so take their turns together.
     const Index resident =
         Index{tuned::blocks(pass.rank, pass.lean_taps)} * job.gpu.multiprocessors;
-    launch(listed_kernel<scatter_kernel<Loop>>(), std::min(blocks, resident), tuned::threads, 0,
-           job.stream, pass, tiles, groups, sums, left,
-           static_cast<int>(divide_up(pass.lines[0].length, slabs)));
+    const Index slab = divide_up(pass.lines[0].length, slabs);
+    for (Index begin = 0; begin < pass.lines[0].length; begin += slab) {
+      launch(listed_kernel<scatter_kernel<Loop>>(), std::min(blocks, resident), tuned::threads, 0,
+             job.stream, pass, tiles, groups, sums, left, Range{begin, begin + slab});
+    }
   });
 }
 

@@ -223,6 +223,10 @@ bool splat_by_gathers(const Job& job) {
       stride == 0 ? pass.interleaved > 1 : stride < std::abs(pass.value_strides[2]),
       static_cast<unsigned>(divide_up(pass.channels, width))};
   const Index across = pass.cells * (sharing.is_interleaved ? sharing.groups : 1);
+  // Far more points than cells may well be scattered, and a thread's values then lie far apart.
+  if (!sharing.is_interleaved &&
+      pass.count() > knob("GL_CROWD", tuned::most_gathered_points) * pass.cells)
+    return false;
   if (together == 0 || across > INT_MAX) return false;
   const std::shared_ptr<void> exponents = job.zeros(pass.planes * Index{sizeof(int)});
   survey(job, static_cast<int*>(exponents.get()));
