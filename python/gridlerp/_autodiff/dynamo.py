@@ -1,11 +1,13 @@
 """What Dynamo traces in place of a call. It imports this module for real as it does so."""
 
+import ctypes
 from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
 import torch
 from torch._dynamo.eval_frame import skip_code
+from torch._guards import detect_fake_mode
 from torch.utils._pytree import tree_map_only
 
 import gridlerp
@@ -30,16 +32,17 @@ def gridlerp_call(name: str, plan: Any, arguments: Any, keywords: Any) -> Any:
             arguments = (getattr(gridlerp, name.split(".")[0])(*plan[0], **plan[1]), *arguments)
         return attrgetter(name)(gridlerp)(*arguments, **keywords)
     except (TypeError, ValueError) as error:
-        if not torch.compiler.is_compiling():
+        if detect_fake_mode(arguments) is None:
             raise
         # This breaks the graph. The call then works after all, or raises as it usually would.
         raise NotImplementedError(str(error)) from error
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _name_of(plan: Any, identity: int) -> str:
-    """Asking for its `identity` makes Dynamo compile again for another plan."""
-    return name_of(plan)
+def _name_of(identity: int) -> str:
+    """Of a plan that the traced frame holds. Asking for its `id` makes Dynamo compile again for
+    another, and PyTorch 2.11 passes only such constants here."""
+    return name_of(ctypes.cast(identity, ctypes.py_object).value)
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
@@ -69,7 +72,7 @@ def traced(name: str, call: Callable[..., Any], arguments: Any, keywords: Any) -
     if name not in _NAMES or not gives_tensor or keywords.get("out") is not None:
         return _outside_the_graph(call, arguments, keywords)
     if plan is not None and recipe is None:
-        return gridlerp_call(name, _name_of(plan, id(plan)), own, keywords)
+        return gridlerp_call(name, _name_of(id(plan)), own, keywords)
     return gridlerp_call(name, recipe, own, keywords)
 
 
