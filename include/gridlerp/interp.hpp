@@ -75,6 +75,8 @@ class Rebinning : public Operation {
   void operator()(const ConstView& data, const View& out, Stream stream = nullptr) const override;
   using Operation::operator();
   void prepare(Device device) const override;
+  /// For edges that all lines share.
+  void adjoint(const ConstView& values, const View& out, Stream stream = nullptr) const override;
 
   /// That also takes edges that are few enough for a table, and a last one for the last cell.
   bool has_parts(Index length) const;

@@ -130,6 +130,8 @@ CASES = {
         noise(2, 5),
         [[-0.4, 3.3], [7.5, 10.1]],
     ),
+    "rebin": case(lambda x: gl.rebin(x, NODES, [0.5, 1, 4.5, 6, 8], 0, fill=1), noise(4, 2)),
+    "rebin with a period": case(lambda x: gl.rebin(x, NODES, [-3, 1, 3.5], period=7), noise(2, 4)),
     "Grid": case(GRID, IN_GRID),
     "Grid of uneven nodes": case(UNEVEN_GRID, [[0.4, 3.3, 6.1], [3.1, 0.2, 1.7]]),
     "gradient of a Grid": case(GRID.gradient, IN_GRID, times=1),

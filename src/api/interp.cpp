@@ -1,6 +1,9 @@
 #include "gridlerp/interp.hpp"
 
+#include "adjoint/reduce.hpp"
+#include "api/adjoint.hpp"
 #include "api/part.hpp"
+#include "axis/transpose.hpp"
 #include "base/float_mode.hpp"
 #include "base/overlap.hpp"
 #include "base/plan_cache.hpp"
@@ -278,6 +281,13 @@ bool is_tabled(const Coordinates& edges, const Coordinates& wanted) {
          edges.view.shape[0] + wanted.view.shape[0] <= most_tabled;
 }
 
+void bring_to_host(Coordinates& edges, Coordinates& wanted, Device device, Stream stream) {
+  refuse_capture(device, stream, "rebin with shared edges");
+  for (Coordinates* given : {&edges, &wanted}) {
+    if (given->view.device.is_cuda()) given->view = copy_to({}, given->view, stream).view();
+  }
+}
+
 /// For edges on the host, which it checks. Null if the cells suit no table.
 std::shared_ptr<const Separable> table_over_cells(const Coordinates& edges,
                                                   const Coordinates& wanted, Index length, DType in,
@@ -502,10 +512,7 @@ void Rebinning::operator()(const ConstView& data, const View& out, Stream stream
   edges.settle(data.shape, axis, stream);
   wanted.settle(data.shape, axis, stream);
   if (is_tabled(edges, wanted)) {
-    refuse_capture(data.device, stream, "rebin with shared edges");
-    for (Coordinates* given : {&edges, &wanted}) {
-      if (given->view.device.is_cuda()) given->view = copy_to({}, given->view, stream).view();
-    }
+    bring_to_host(edges, wanted, data.device, stream);
     if (const auto table = table_over_cells(edges, wanted, data.shape[axis], data.dtype, out.dtype,
                                             options, call_))
       return table->apply(data, out, {&axis, 1}, stream);
@@ -526,6 +533,29 @@ void Rebinning::operator()(const ConstView& data, const View& out, Stream stream
   pass.at_faults = static_cast<const char*>(wanted_faults.data);
   lines::run_parts(pass, options, out,
                    [&](const LinePass& part) { rebin_lines(part, data.device, stream); });
+}
+
+void Rebinning::adjoint(const ConstView& values, const View& out, Stream stream) const {
+  const DefaultFloatMode float_mode;
+  const Options options = rebin_options(options_, call_);
+  check_adjoint(options, values, out, output_shape(out.shape), stream);
+  if (values.shape.elements() == 0) return adjoint::fill_with_zeros(out, stream);
+  const int axis = axis_of(out.shape, call_.axis);
+  Coordinates edges{edges_, "edges"};
+  Coordinates wanted{new_edges_, "new_edges"};
+  edges.settle(out.shape, axis, stream);
+  wanted.settle(out.shape, axis, stream);
+  std::shared_ptr<const Separable> table;
+  if (is_tabled(edges, wanted)) {
+    bring_to_host(edges, wanted, out.device, stream);
+    table =
+        table_over_cells(edges, wanted, out.shape[axis], DType::float64, DType::float64, {}, call_);
+  }
+  if (!table) {
+    fail("rebin has an adjoint only for edges that all lines share, up to ", most_tabled,
+         " in all, and for new cells of like sizes; detach the data, or use resize with 'area'");
+  }
+  Transpose(table->filters(), {&axis, 1}, false).apply(values, out, stream);
 }
 
 bool Rebinning::has_parts(Index length) const {

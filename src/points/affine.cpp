@@ -166,7 +166,8 @@ Matrices::Matrices(const AffineMap& map, bool is_projective, const Shape& data,
     fail("matrix has ", columns, " columns, but needs one for each axis of the output's shape, ",
          to_string(sizes),
          is_projective ? ", and one more" : ", and at most one more for the offset",
-         "; pass a shape to match");
+         is_projective ? "; pass a shape to match, or call affine if it has no row for the divisor"
+                       : "; pass a shape to match");
   }
   for (int column = 0; column < form.columns; ++column) {
     form.sizes[column] = sizes[column];
@@ -226,7 +227,7 @@ void Matrices::check() const {
     if (!form.is_projective && matrix.divides()) {
       fail(name(), " has a row more than the ", form.rows,
            " axes that it addresses, so that row must ",
-           "be 0, ..., 0, 1; an affine map has no perspective, which is what perspective is for");
+           "be 0, ..., 0, 1; for a homography, call perspective");
     }
     if (const int row = matrix.row_not_finite(); row >= 0) {
       fail("row ", row, " of ", name(), form.has_last_column ? "" : " and offset",
