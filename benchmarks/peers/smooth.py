@@ -51,8 +51,9 @@ def _tables(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
         points = random.random((rank, values >> max(2 * rank - 6, 0)), dtype)
         some = xp.ascontiguousarray(points[:, : points.shape[1] // 8])
         given = [xp.asarray(own) for own in nodes]
-        for options in ({"method": "spline", "ends": "not-a-knot"}, {"method": "cubic"}):
-            peers = {}
+        kinds: list[gl.Options] = [{"method": "spline", "ends": "not-a-knot"}, {"method": "cubic"}]
+        for options in kinds:
+            peers: dict[str, Callable[[], Any]] = {}
             if rank == 1 and "ends" in options:
                 peers["CubicSpline"] = partial(interpolate.CubicSpline(given[0], data), some[0])
             elif "ends" in options:
@@ -86,7 +87,7 @@ def _tables(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
 
 def _lines(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
     """One call of `interp`, for which the peers make their coefficients too."""
-    makers = {
+    makers: dict[gl.Method, Any] = {
         "cubic": None,
         "spline": partial(interpolate.CubicSpline, bc_type="natural"),
         "pchip": interpolate.PchipInterpolator,
@@ -119,7 +120,8 @@ def _lines(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
                 f"{dtype} {'x'.join(map(str, shape))} along axis {axis} to {count:,}, {method}",
                 partial(call, place(nodes)),
                 {f"{method} class": partial(_once, maker, xp.asarray(nodes), data, axis, at)}
-                if maker
+                # CuPy solves for one line at a time, which takes minutes.
+                if maker and (xp is np or method != "spline" or shape == (1000,))
                 else {},
                 twin=partial(call, place(even)),
             )
