@@ -69,22 +69,27 @@ struct Share {
   }
 };
 
+/// A team with no output of its own goes through the motions.
 template <int Rank>
 __device__ __forceinline__ void vote_in_team(const VotePass& pass, const Spot<Rank>& spot,
-                                             const Teams& teams, const Team& team,
+                                             bool exists, const Teams& teams, const Team& team,
                                              TeamTally& tally) {
   const Box<Rank> box = box_of(pass, spot);
   const Samples<> samples{pass, pass.nodata, pass.keys, pass.fill, pass.in + spot.at.in};
-  Verdict verdict{box.outcome()};
-  if (verdict.outcome == Outcome::label) {
-    Ballot ballot(samples, tally);
-    const Leader leader = ballot.count(Share<Rank>{box, teams, team.lane});
-    if (pass.keys.has_voids || pass.nodata.fill_is_missing)
-      ballot.join(
-          [&](Index own) { return team.reduced(own, [](Index a, Index b) { return a + b; }); });
-    verdict = ballot.verdict(leader, pass.least);
+  const Outcome outcome = box.outcome();
+  const bool counts = exists && outcome == Outcome::label;
+  Ballot ballot(samples, tally);
+  const Leader leader = ballot.count([&](auto& voter) {
+    if (counts) Share<Rank>{box, teams, team.lane}(voter);
+  });
+  if (pass.keys.has_voids || pass.nodata.fill_is_missing) {
+    ballot.join(
+        [&](Index own) { return team.reduced(own, [](Index a, Index b) { return a + b; }); });
   }
-  if (team.lane == 0) samples.write(verdict, pass.out + spot.at.out);
+  if (exists && team.lane == 0) {
+    samples.write(counts ? ballot.verdict(leader, pass.least) : Verdict{outcome},
+                  pass.out + spot.at.out);
+  }
 }
 
 template <int Rank>
@@ -107,16 +112,18 @@ __global__ void __launch_bounds__(threads, blocks_that_fit(threads, 6))
   }
   __syncthreads();
   const auto number = static_cast<int>(threadIdx.x >> teams.shift);
-  if (number >= min(teams.count, hard_count)) return;
+  const int before = static_cast<int>(threadIdx.x % warp) >> teams.shift;
+  if (number - before >= min(teams.count, hard_count)) return;
   const Team team(teams.shift);
   TeamTally tally(team, reinterpret_cast<TeamTally::Slot*>(memory) +
                             (number << teams.shift) * TeamTally::slots_a_lane);
 #pragma unroll 1
-  for (int at = number; at < hard_count; at += teams.count) {
+  for (int at = number; at - before < hard_count; at += teams.count) {
+    const int entry = hard[min(at, hard_count - 1)];
     Spot<Rank> spot;
-    runs.start(pass, first + hard[at] / Runs::longest, spot);
-    spot.move(pass.sides[runs.side], hard[at] % Runs::longest * runs.step);
-    vote_in_team(pass, spot, teams, team, tally);
+    runs.start(pass, first + entry / Runs::longest, spot);
+    spot.move(pass.sides[runs.side], entry % Runs::longest * runs.step);
+    vote_in_team(pass, spot, at < hard_count, teams, team, tally);
   }
 }
 

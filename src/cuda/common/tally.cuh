@@ -6,29 +6,24 @@
 
 namespace gridlerp::cuda {
 
-/// 2^`shift` neighbouring lanes of a warp.
-class Team {
- public:
+/// 2^`shift` neighbouring lanes. The teams of a warp keep in step, or each would run on its own.
+struct Team {
   __device__ explicit Team(int shift)
-      : size(1 << shift),
-        lane(static_cast<int>(threadIdx.x) & (size - 1)),
-        mask_(~0U >> (warp - size) << (threadIdx.x % warp - lane)) {}
-
-  __device__ void wait() const { __syncwarp(mask_); }
-  __device__ bool any(bool own) const { return __any_sync(mask_, own) != 0; }
+      : size(1 << shift), lane(static_cast<int>(threadIdx.x) & (size - 1)) {}
 
   template <class T, class Join>
   __device__ T reduced(T own, Join join) const {
     for (int other = size / 2; other > 0; other /= 2)
-      own = join(own, __shfl_xor_sync(mask_, own, other));
+      own = join(own, __shfl_xor_sync(~0U, own, other));
     return own;
   }
 
-  const int size;
-  const int lane;
+  __device__ bool any(bool own) const {
+    return __ballot_sync(~0U, own) >> (threadIdx.x % warp - lane) << (warp - size) != 0;
+  }
 
- private:
-  const unsigned mask_;
+  int size;
+  int lane;
 };
 
 /// A `Ballot`'s tally. If the labels are too many for it, each sweep counts a part of them: first
@@ -51,7 +46,7 @@ class TeamTally {
   __device__ TeamTally(const Team& team, Slot* slots)
       : team_(team), slots_(slots), last_(slots_a_lane * team.size - 1) {
     for (int at = team.lane; at <= last_; at += team.size) slots[at] = {};
-    team.wait();
+    __syncwarp();
   }
 
   __device__ void add(Word key, Index count) {
@@ -77,8 +72,8 @@ class TeamTally {
 
   /// Ends a sweep, and returns whether it needs another.
   __device__ bool offer_to(votes::Leader& leader) {
-    team_.wait();
-    const bool was_full = team_.any(is_full_);
+    __syncwarp();
+    const bool was_full = __any_sync(~0U, is_full_) != 0;
     if (!was_full) {
       for_each_label(
           [&](Word /*key*/, Slot& slot) { leader.most = max(leader.most, slot.total()); });
@@ -97,7 +92,7 @@ class TeamTally {
     leader.exists = team_.any(leader.exists);
     winner = team_.reduced(winner, [](Word a, Word b) { return min(a, b); });
     if (leader.exists) leader.key = winner;
-    team_.wait();
+    __syncwarp();
 
     is_full_ = false;
     if (!was_full && ++part_ >> part_bits_ == 0) return true;
