@@ -15,11 +15,12 @@ bool keeps_x(const PlaneJob& job) {
 /// Wide windows or shrinks over channels, of which x_first.cu would stage few pixels and
 /// wide_windows.cu would take one at a time.
 bool is_better_in_two_passes(const PlaneJob& job) {
-  constexpr Index many_channels = 128;
+  constexpr Index most_pixel_bytes = 512;
   if (keeps_x(job) || job.pass.channels == 1 || job.pass.sums_in_double) return false;
   const AxisTable& x = job.x.weights->table;
   return job.y.weights->table.taps > tuning::few_taps::most_taps ||
-         (job.pass.channels >= many_channels && x.outputs() < x.length);
+         (job.pass.channels * size_of(job.pass.in_type) > most_pixel_bytes &&
+          x.outputs() < x.length);
 }
 
 /// If x is left as it is, either order gives the same bits.
