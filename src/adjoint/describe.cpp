@@ -217,8 +217,8 @@ bool has_quads(const AdjointPass& pass) {
 
 void choose_loop(AdjointPass& pass) {
   const int taps = pass.lattice.axes[0].basis.taps;
-  bool is_lean = !pass.in_double && !pass.is_widened && pass.rank <= 3 && taps <= 4 &&
-                 pass.task != Task::read && pass.fill_count == 0 && has_short_offsets(pass);
+  bool is_lean = !pass.is_widened && pass.rank <= 3 && taps <= 4 && pass.task != Task::read &&
+                 pass.fill_count == 0 && has_short_offsets(pass);
   const CoordinateRow* const rows = pass.positions.rows;
   pass.has_plain_floats = pass.positions.has_rows();
   for (int axis = 0; axis < pass.rank; ++axis) {
@@ -226,11 +226,11 @@ void choose_loop(AdjointPass& pass) {
     pass.has_plain_floats &= rows[axis].dtype == DType::float32 && !rows[axis].byte_swapped &&
                              rows[axis].strides == rows[0].strides;
   }
-  if (pass.task == Task::splat) is_lean &= !pass.has_large_weights;
+  if (pass.task == Task::splat && !pass.in_double) is_lean &= !pass.has_large_weights;
   if (pass.task == Task::gradient) {
     const DType data = pass.data_type;
     is_lean &= !is_integer(data) && size_of(data) > 1 &&
-               (pass.value_type == data || pass.value_type == DType::float32);
+               (pass.value_type == data || (pass.value_type == DType::float32 && !pass.in_double));
     pass.has_quads = has_quads(pass);
   }
   pass.lean_taps = is_lean ? taps : 0;

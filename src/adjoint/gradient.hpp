@@ -50,11 +50,11 @@ GRIDLERP_HD Slopes<Loop> contract(const AdjointPass& pass, const Windows<Loop>& 
 #if defined(__CUDACC__)
 #pragma nv_exec_check_disable
 #endif
-template <class Use>
+template <class Work = float, class Use>
 GRIDLERP_HD void visit_lean_types(const AdjointPass& pass, Use use) {
-  if (pass.data_type == DType::float32) return use(0.0F, 0.0F);
+  if (sizeof(Work) == 8 || pass.data_type == DType::float32) return use(Work(0), Work(0));
   visit_served_by<float>(pass.data_type, [&]<class In>(In in) {
-    if constexpr (!std::is_arithmetic_v<In>)
+    if constexpr (sizeof(Work) == 4 && !std::is_arithmetic_v<In>)
       pass.value_type == DType::float32 ? use(in, 0.0F) : use(in, in);
   });
 }
@@ -108,12 +108,12 @@ struct Channels {
   }
 
   /// The same in a lean loop. With a `Width` of 4, so many channels are loaded at once.
-  template <int Count, int Width>
-  GRIDLERP_HD void sum(const int (&offsets)[Count], float* sums) const {
+  template <int Count, int Width, class Work>
+  GRIDLERP_HD void sum(const int (&offsets)[Count], Work* sums) const {
     repeat<Count>(Count, [&](int tap) { sums[tap] = 0; });
 
     for_each_run([&](const char* samples, const char* own, int count) {
-      visit_lean_types(pass, [&]<class In, class Value>(In /*in*/, Value /*value*/) {
+      visit_lean_types<Work>(pass, [&]<class In, class Value>(In /*in*/, Value /*value*/) {
         if constexpr (Width > 1) {
           pass.has_quads ? add<In, Value, Width, true>(samples, own, count, offsets, sums)
                          : add<In, Value, Width, false>(samples, own, count, offsets, sums);
@@ -154,9 +154,9 @@ struct Channels {
   };
 
   /// Takes `Width` channels at a time, for as long as there are so many.
-  template <class In, class Value, int Width, bool IsPacked, int Count>
+  template <class In, class Value, int Width, bool IsPacked, int Count, class Work>
   GRIDLERP_HD void add(const char*& samples, const char*& own, int& count,
-                       const int (&offsets)[Count], float* sums) const {
+                       const int (&offsets)[Count], Work* sums) const {
     const Step& step = pass.channel_step();
     GRIDLERP_NO_UNROLL
     for (; count >= Width; count -= Width) {
@@ -165,7 +165,7 @@ struct Channels {
         const auto sample = Run<In, Width, IsPacked>::at(samples + offsets[tap], step.data);
         repeat<Width>(Width, [&](int next) {
           sums[tap] =
-              add_tap(sums[tap], widen<float>(value.part[next]), widen<float>(sample.part[next]));
+              add_tap(sums[tap], widen<Work>(value.part[next]), widen<Work>(sample.part[next]));
         });
       });
       samples += Width * step.data;
@@ -211,8 +211,8 @@ GRIDLERP_HD Slopes<Loop> slopes_of(const AdjointPass& pass, const Windows<Loop>&
     // The whole window shares each load of a value.
     int offsets[Loop::terms];
     repeat<Loop::terms>(0, [&](int term) { offsets[term] = corner_of(pass, windows, term); });
-    float sums[Loop::terms];
-    channels.sum<Loop::terms, 4>(offsets, sums);
+    Work sums[Loop::terms];
+    channels.sum<Loop::terms, Loop::is_tuned ? 4 : 1>(offsets, sums);
     const auto row = [&](int /*offset*/, int number) { return sums + 2 * number; };
     return contract(pass, windows, row);
   } else {

@@ -51,6 +51,8 @@ struct Loop {
   /// See `AdjointPass::is_plain`. Such a loop makes no calls, which would cost it registers, and
   /// its gradient skips no zeros.
   static constexpr bool is_plain = Plain;
+  /// Whether the back ends have more for it than a point at a time.
+  static constexpr bool is_tuned = !is_general && std::is_same_v<Sum, float>;
   static constexpr int known_rank = is_general ? 0 : rank;
   static constexpr int known_taps = is_general ? 0 : taps;
   /// In the whole window of a lean loop.
@@ -224,11 +226,11 @@ static_assert(sizeof(AdjointPass) <= 3960);
 namespace adjoint {
 
 /// Calls `use` with the lean loop that suits `pass`. Only if it `HasPlain` may that be a plain one.
-template <bool HasPlain, class Use>
+template <bool HasPlain, class Work = float, class Use>
 void visit_lean_loop(const AdjointPass& pass, Use use) {
   const auto with_rank = [&]<int Rank>(std::integral_constant<int, Rank> /*rank*/) {
-    if (pass.lean_taps == 4) return use(Loop<float, Rank, 4>());
-    pass.is_plain ? use(Loop<float, Rank, 2, HasPlain>()) : use(Loop<float, Rank, 2>());
+    if (pass.lean_taps == 4) return use(Loop<Work, Rank, 4>());
+    pass.is_plain ? use(Loop<Work, Rank, 2, HasPlain>()) : use(Loop<Work, Rank, 2>());
   };
   if (pass.rank == 1) return with_rank(std::integral_constant<int, 1>());
   pass.rank == 2 ? with_rank(std::integral_constant<int, 2>())

@@ -124,6 +124,26 @@ class AnyWindows {
   bool reads_ = false;
 };
 
+/// The same for a lean loop.
+template <class Loop>
+struct LeanWindows {
+  GRIDLERP_HD LeanWindows(const AdjointPass& of, const Origin<Loop::rank>& item,
+                          const Point<Loop>& point)
+      : pass(of), windows(of, item, point) {}
+
+  GRIDLERP_HD void splat(typename Loop::Work scaled,
+                         const Cells<typename Loop::Work>& cells) const {
+    splat_value(pass, windows, scaled, cells);
+  }
+
+  const AdjointPass& pass;
+  Windows<Loop> windows;
+};
+
+template <class Loop>
+using SplatWindows =
+    std::conditional_t<Loop::is_general, AnyWindows<typename Loop::Work>, LeanWindows<Loop>>;
+
 /// The exponent that a value's plane needs for it, with weights that have that `gain`.
 template <class Work>
 GRIDLERP_HD int exponent_for(const AdjointPass& pass, Work value, int gain) {

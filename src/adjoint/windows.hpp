@@ -273,7 +273,7 @@ struct Windows {
         return (!Loop::is_general || pass.lines[axis].is_quick) &&
                place_quickly(pass, axis, coordinate, static_cast<int>(shift), axes[axis]);
       };
-      const bool keeps_floats = has_floats && Loop::taps == 2;
+      const bool keeps_floats = has_floats && Loop::taps == 2 && Loop::is_tuned;
       if (keeps_floats && place(point.floats[axis])) return;
       const double coordinate =
           has_floats ? point.floats[axis] : coordinate_of<Loop>(pass, item, axis, point.place());

@@ -37,7 +37,7 @@ TEST_P(Splats, HaveTheGeneralBitsOnEveryRoute) {
     Random random(seed);
     const int rank = 1 + seed % 3;
     const Shape sizes = rank == 1 ? Shape{9000} : (rank == 2 ? Shape{70, 135} : Shape{19, 18, 21});
-    const Index channels = seed / 3 % 2 == 0 ? pick(random, 1, 3) : pick(random, {8, 12});
+    const Index channels = seed / 3 % 2 == 0 ? pick(random, 1, 3) : pick(random, {9, 12});
     const Index items = pick(random, 1, 2);
     Options options{.method = seed / 6 % 4 == 3 ? Method::cubic : Method::linear};
     options.boundary = seed / 6 % 4 == 2
@@ -55,7 +55,8 @@ TEST_P(Splats, HaveTheGeneralBitsOnEveryRoute) {
       shape.push_back(size);
     }
     if (are_last) shape.push_back(channels);
-    const DType dtype = seed % 5 != 4 ? float32 : (seed % 2 == 0 ? float16 : bfloat16);
+    const DType half = seed % 2 == 0 ? float16 : bfloat16;
+    const DType dtype = seed % 5 == 4 ? half : (seed % 5 == 3 ? float64 : float32);
     const double least = pick(random, {-1.0, 0.99});
     const Array values = seed % 7 == 6 ? noise(random, dtype, shape, true)
                                        : random_array(random, dtype, shape, least);

@@ -63,7 +63,11 @@ struct Batch {
     const CoordinateRow& row = pass.positions.rows[axis];
     const int shift = point.shift(pass, item, axis);
     const int step = pass.positions.kind == Positions::Kind::relative && axis + 1 == rank ? 1 : 0;
-    const char* const first = row.at(point.place()) + item.rows[axis];
+    const char* const first =
+        pass.positions.has_rows() ? row.at(point.place()) + item.rows[axis] : nullptr;
+    // The next batch is usually the next stretch of memory.
+    if (first != nullptr && row.strides[2] == size_of(row.dtype))
+      prefetch(first + size * row.strides[2], run * row.strides[2]);
     if (taps == 2 && pass.has_plain_floats) {
       alignas(cache_line) float coordinates[size];
       widen_row(DType::float32, first, row.strides[2], run, coordinates);

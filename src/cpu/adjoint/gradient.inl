@@ -35,7 +35,9 @@ class GradientBatch : Batch<Loop, true> {
     for (int at = 0; at < count; ++at) {
       bool is_spoilt = Base::is_left[at] != 0;
       for (const auto& row : slopes_) is_spoilt |= row[at] != row[at];
-      if (is_spoilt) read_any<float>(pass, number, {range.begin + at, range.begin + at + 1}, block);
+      if (is_spoilt)
+        read_any<adjoint::Loop<float>>(pass, number, {range.begin + at, range.begin + at + 1},
+                                       block);
     }
   }
 
@@ -56,6 +58,8 @@ class GradientBatch : Batch<Loop, true> {
       const char* const values = pass.values + item.values + own.values;
       const Index ahead = channel + 1 < channels.end ? pass.channel_step().data : 0;
       if (ahead != 0) prefetch_values(pass, values + pass.channel_step().values, range);
+      if (channels.size() == 1)
+        prefetch_values(pass, values, {range.end, std::min(range.end + size, pass.count())});
       load_values(pass, values, range, values_);
       for (int at = 0; at < count; at += width) {
         const auto value = hn::Load(tag, values_ + at);

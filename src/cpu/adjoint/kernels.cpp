@@ -63,7 +63,10 @@ void run_adjoint(const AdjointPass& pass, bool is_general) {
     if constexpr (Loop::is_general || !is_portable)
       pass.task == adjoint::Task::splat ? own::splat_all<Loop>(pass) : own::read_all<Loop>(pass);
   };
-  if (!is_general) return adjoint::visit_lean_loop<false>(pass, run);
+  if (!is_general) {
+    return pass.in_double ? adjoint::visit_lean_loop<false, double>(pass, run)
+                          : adjoint::visit_lean_loop<false>(pass, run);
+  }
   pass.in_double ? run(adjoint::Loop<double>()) : run(adjoint::Loop<float>());
 }
 

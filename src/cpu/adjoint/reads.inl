@@ -1,13 +1,16 @@
 // Shares out gradients and derivatives, and makes any point of them.
 
-template <class Work>
+/// A point at a time. The general loop takes any.
+template <class Each>
 [[gnu::flatten]] HWY_NOINLINE void read_any(const AdjointPass& pass, Index item_number,
                                             Range points, Index block) {
-  using Any = Loop<Work>;
-  const Item<Any> item(pass, item_number);
-  for_each_point<Any>(pass, points, [&](const Point<Any>& point, Index /*at*/) {
-    pass.task == Task::read ? write_derivative(pass, item, point, block)
-                            : write_gradient(pass, item, point, block);
+  const Item<Each> item(pass, item_number);
+  for_each_point<Each>(pass, points, [&](Point<Each> point, Index /*at*/) {
+    point.fetch(pass, item);
+    if constexpr (Each::is_general) {
+      if (pass.task == Task::read) return write_derivative(pass, item, point, block);
+    }
+    write_gradient(pass, item, point, block);
   });
 }
 
@@ -28,8 +31,8 @@ void read_all(const AdjointPass& pass) {
               job / batches % blocks);
       }
     };
-    if constexpr (Loop::is_general) {
-      write_with([&](auto... where) { read_any<typename Loop::Work>(pass, where...); });
+    if constexpr (!Loop::is_tuned) {
+      write_with([&](auto... where) { read_any<Loop>(pass, where...); });
     } else {
       const auto batch = std::unique_ptr<GradientBatch<Loop>>(new GradientBatch<Loop>(pass));
       write_with([&](auto... where) { batch->write(where...); });

@@ -166,13 +166,14 @@ class Slab {
     uses_high_ = false;
   }
 
-  /// Adds any points, in the general loop.
+  /// Adds points one at a time. The general loop takes any.
+  template <class Each = Loop<Work>>
   [[gnu::flatten]] HWY_NOINLINE void add_any(Index number, Range points,
                                              std::span<const Plane> own) const {
-    using Any = Loop<Work>;
-    const Item<Any> item(pass_, number);
-    for_each_point<Any>(pass_, points, [&](const Point<Any>& point, Index /*at*/) {
-      const AnyWindows<Work> windows(pass_, item, point);
+    const Item<Each> item(pass_, number);
+    for_each_point<Each>(pass_, points, [&](Point<Each> point, Index /*at*/) {
+      point.fetch(pass_, item);
+      const SplatWindows<Each> windows(pass_, item, point);
       const char* const values = pass_.values + item.values + point.offset(pass_.value_strides);
       for (const Plane& plane : own) {
         const Work value = load_widened<Work>(pass_.value_type, values + plane.values, false);
@@ -250,7 +251,7 @@ void splat_all(const AdjointPass& pass) {
   const Index share = divide_up(pass.channels, divide_up(threads, owners));
   // Idle lanes may not take the sums past a word for each cell of the result.
   const auto suits = [&](int lanes_wanted) {
-    return !Loop::is_general && 2 * share > lanes_wanted &&
+    return Loop::is_tuned && 2 * share > lanes_wanted &&
            (lanes_wanted <= fitting ||
             std::min(threads, owners * divide_up(pass.channels, lanes_wanted)) * lanes_wanted <=
                 pass.planes);
@@ -267,9 +268,9 @@ void splat_all(const AdjointPass& pass) {
     Index job = next++;
     if (job >= jobs) return;
     Slab<Work> slab(pass, group * slab_cells, width);
-    using Lean = std::conditional_t<Loop::is_general, const AdjointPass*, SplatBatch<Loop>>;
+    using Lean = std::conditional_t<Loop::is_tuned, SplatBatch<Loop>, const AdjointPass*>;
     std::unique_ptr<Lean> batch;
-    if constexpr (!Loop::is_general) batch.reset(new Lean(pass));
+    if constexpr (Loop::is_tuned) batch.reset(new Lean(pass));
     for (; job < jobs; job = next++) {
       const Index first = job / slabs / groups * pass.sharers;
       const Index channel = job / slabs % groups * group;
@@ -280,8 +281,8 @@ void splat_all(const AdjointPass& pass) {
         const Item<Loop> item(pass, number);
         for (Index begin = 0; begin < pass.count(); begin += tuned::batch) {
           const Range points{begin, std::min(begin + tuned::batch, pass.count())};
-          if constexpr (Loop::is_general) {
-            slab.add_any(number, points, slab.planes);
+          if constexpr (!Loop::is_tuned) {
+            slab.template add_any<Loop>(number, points, slab.planes);
           } else {
             batch->add(slab, number, item, points);
           }

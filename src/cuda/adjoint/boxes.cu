@@ -334,7 +334,7 @@ void splat_in_boxes(const Job& job, const Sums<float>& sums) {
   const AdjointPass& pass = job.pass;
   const Tiles tiles(pass.points,
                     tuned::thread_bits + tuned::box_point_bits(pass.rank, pass.lean_taps),
-                    pass.points[0] == 1 ? 5 : knob("GL_BOX_ROW", 4));
+                    pass.points[0] == 1 ? 5 : 3);
   const Index tile_count = tiles.count() * pass.items;
   const Index size = std::clamp<Index>(
       tile_count * pass.channels / (tuning::fewest_blocks * job.gpu.multiprocessors), 1,
@@ -345,9 +345,8 @@ void splat_in_boxes(const Job& job, const Sums<float>& sums) {
   const std::shared_ptr<void> list = job.zeros((1 + blocks) * Index{sizeof(LeftTiles::Entry)});
   const LeftTiles left{static_cast<unsigned*>(list.get()),
                        static_cast<LeftTiles::Entry*>(list.get()) + 1};
-  const Index slabs = knob(
-      "GL_SLABS", std::min(divide_up(pass.cells * size * Index{sizeof(Low)}, tuned::slab_bytes),
-                           tuned::most_slabs));
+  const Index slabs = std::min(divide_up(pass.cells * size * Index{sizeof(Low)}, tuned::slab_bytes),
+                               tuned::most_slabs);
   visit_lean_loop<true>(pass, [&]<class Loop>(Loop /*loop*/) {
     launch(listed_kernel<box_kernel<Loop>>(), folded_grid(tiles.count(), pass.items * groups.count),
            tuned::threads, 0, job.stream, pass, tiles, groups, sums, left);

@@ -224,8 +224,7 @@ bool splat_by_gathers(const Job& job) {
       static_cast<unsigned>(divide_up(pass.channels, width))};
   const Index across = pass.cells * (sharing.is_interleaved ? sharing.groups : 1);
   // Far more points than cells may well be scattered, and a thread's values then lie far apart.
-  if (!sharing.is_interleaved &&
-      pass.count() > knob("GL_CROWD", tuned::most_gathered_points) * pass.cells)
+  if (!sharing.is_interleaved && pass.count() > tuned::most_gathered_points * pass.cells)
     return false;
   if (together == 0 || across > INT_MAX) return false;
   const std::shared_ptr<void> exponents = job.zeros(pass.planes * Index{sizeof(int)});

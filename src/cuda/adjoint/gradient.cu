@@ -17,9 +17,9 @@ __global__ void __launch_bounds__(tuned::threads)
 }
 
 template <class Loop>
-__global__ void __launch_bounds__(tuned::threads,
-                                  blocks_that_fit(tuned::threads,
-                                                  tuned::blocks(Loop::rank, Loop::taps)))
+__global__ void __launch_bounds__(
+    tuned::threads,
+    blocks_that_fit(tuned::threads, Loop::is_tuned ? tuned::blocks(Loop::rank, Loop::taps) : 2))
     gradient_kernel(const GRIDLERP_GRID_CONSTANT AdjointPass pass, const Tiles tiles,
                     unsigned blocks) {
   const auto down = static_cast<unsigned>(block_down());
@@ -171,10 +171,11 @@ bool take_lean_gradient(const Job& job) {
   const AdjointPass& pass = job.pass;
   const Index blocks = divide_up(pass.channels, AdjointPass::channel_block);
   const Tiles tiles(pass.points, tuned::thread_bits, 5);
-  visit_lean_loop<false>(pass, [&]<class Loop>(Loop /*loop*/) {
+  const auto run = [&]<class Loop>(Loop /*loop*/) {
     launch(listed_kernel<gradient_kernel<Loop>>(), folded_grid(tiles.count(), pass.items * blocks),
            tuned::threads, 0, job.stream, pass, tiles, static_cast<unsigned>(blocks));
-  });
+  };
+  pass.in_double ? visit_lean_loop<false, double>(pass, run) : visit_lean_loop<false>(pass, run);
   return true;
 }
 
@@ -182,8 +183,8 @@ bool take_interior_gradient(const Job& job) {
   const AdjointPass& pass = job.pass;
   // Up to here a float holds every sample's number.
   constexpr Index longest = 1 << 23;
-  bool suits = pass.lean_taps == 2 && pass.has_plain_floats && pass.channel_rank == 1 &&
-               pass.channels <= knob("GL_FEW", tuned::few_channels) &&
+  bool suits = !pass.in_double && pass.lean_taps == 2 && pass.has_plain_floats &&
+               pass.channel_rank == 1 && pass.channels <= tuned::few_channels &&
                pass.result_type == DType::float32;
   for (int axis = 0; axis < pass.rank && suits; ++axis) {
     suits =
@@ -191,10 +192,10 @@ bool take_interior_gradient(const Job& job) {
         (pass.positions.kind == Positions::Kind::stored || std::ranges::max(pass.points) < longest);
   }
   if (!suits) return false;
-  Tiles tiles(pass.points, tuned::thread_bits, knob("GL_GRADIENT_ROW", tuned::gradient_row_bits));
+  Tiles tiles(pass.points, tuned::thread_bits, tuned::gradient_row_bits);
   const Index spare =
       tiles.count() * pass.items / (4 * tuning::fewest_blocks * job.gpu.multiprocessors);
-  const Index wanted = std::clamp<Index>(spare, 2, knob("GL_STEPS", tuned::most_steps));
+  const Index wanted = std::clamp<Index>(spare, 2, tuned::most_steps);
   March march;
   if (tiles.counts[1] < wanted)
     march.axis = static_cast<int>(std::ranges::max_element(tiles.counts) - tiles.counts);

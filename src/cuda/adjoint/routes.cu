@@ -43,13 +43,18 @@ bool is_splat(const Job& job) {
 
 bool suits_gathers(const Job& job) {
   const AdjointPass& pass = job.pass;
-  return is_splat(job) && is_lean(job) && pass.channels >= tuned::gathered_channels &&
-         pass.sharers == 1 && !is_integer(pass.value_type) && size_of(pass.value_type) > 1;
+  return is_splat(job) && is_lean(job) && !pass.in_double &&
+         pass.channels > tuned::gathered_channels && pass.sharers == 1 &&
+         !is_integer(pass.value_type) && size_of(pass.value_type) > 1;
 }
 
 constexpr Route<Job, bool> routes[] = {
     {"cuda/adjoint/gathers", suits_gathers, splat_by_gathers},
-    {"cuda/adjoint/boxes", [](const Job& job) { return is_splat(job) && is_lean(job); },
+    {"cuda/adjoint/doubles",
+     [](const Job& job) { return is_splat(job) && is_lean(job) && job.pass.in_double; },
+     [](const Job& job) { return splat_by_adding(job, false); }},
+    {"cuda/adjoint/boxes",
+     [](const Job& job) { return is_splat(job) && is_lean(job) && !job.pass.in_double; },
      [](const Job& job) { return splat_by_adding(job, false); }},
     {"cuda/adjoint/interior", [](const Job& job) { return !is_splat(job) && is_lean(job); },
      take_interior_gradient},

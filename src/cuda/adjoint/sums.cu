@@ -101,6 +101,28 @@ __global__ void __launch_bounds__(tuned::threads)
   }
 }
 
+/// A thread has one point, in a lean loop.
+template <class Loop>
+__global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads, 2))
+    lean_kernel(const GRIDLERP_GRID_CONSTANT AdjointPass pass, const Tiles tiles,
+                const Sums<double> sums, unsigned groups) {
+  const auto down = static_cast<unsigned>(block_down());
+  if (down / groups >= pass.items) return;
+  const auto item = pass.item<Loop::rank>(down / groups);
+  Point<Loop> point;
+  if (!tiles.find(pass, item, tiles.corner(blockIdx.x), 0, point)) return;
+  const LeanWindows<Loop> windows(pass, item, point);
+  const Step& step = pass.channel_step();
+  const char* const values = pass.values + item.values + point.offset(pass.value_strides);
+  GRIDLERP_NO_UNROLL
+  for (Index channel = down % groups; channel < pass.channels; channel += groups) {
+    const double value =
+        load_widened<double>(pass.value_type, values + channel * step.values, false);
+    const Index plane = item.result + channel * step.result;
+    windows.splat(sums.scale(pass, plane)(value), sums.cells(pass, plane));
+  }
+}
+
 template <class Work>
 __global__ void __launch_bounds__(tuned::threads)
     finish_kernel(const GRIDLERP_GRID_CONSTANT AdjointPass pass, const Sums<Work> sums,
@@ -149,8 +171,8 @@ void splat_as(const Job& job, bool is_general) {
                   static_cast<High<Work>*>(has_room ? pass.result : high.get())};
   sums.exponents = reinterpret_cast<int*>(sums.low + count);
   sums.uses_high = reinterpret_cast<bool*>(sums.exponents + pass.planes);
+  const Index groups = divide_up(pass.channels, tuned::box_channels);
   const auto run_generally = [&](bool surveys) {
-    const Index groups = divide_up(pass.channels, tuned::box_channels);
     launch(listed_kernel<general_kernel<Work>>(), grid_for(pass.items * groups * pass.count()),
            tuned::threads, 0, job.stream, pass, sums, groups, surveys);
   };
@@ -159,6 +181,12 @@ void splat_as(const Job& job, bool is_general) {
     run_generally(false);
   } else if constexpr (std::is_same_v<Work, float>) {
     splat_in_boxes(job, sums);
+  } else {
+    const Tiles tiles(pass.points, tuned::thread_bits, 5);
+    visit_lean_loop<false, double>(pass, [&]<class Loop>(Loop /*loop*/) {
+      launch(listed_kernel<lean_kernel<Loop>>(), folded_grid(tiles.count(), pass.items * groups),
+             tuned::threads, 0, job.stream, pass, tiles, sums, static_cast<unsigned>(groups));
+    });
   }
   launch(listed_kernel<finish_kernel<Work>>(), grid_for(divide_up(count, finished_together)),
          tuned::threads, 0, job.stream, pass, sums, size_of(pass.result_type));
@@ -176,7 +204,7 @@ void survey(const Job& job, int* exponents) {
 }
 
 bool splat_by_adding(const Job& job, bool is_general) {
-  job.pass.in_double ? splat_as<double>(job, true) : splat_as<float>(job, is_general);
+  job.pass.in_double ? splat_as<double>(job, is_general) : splat_as<float>(job, is_general);
   return true;
 }
 

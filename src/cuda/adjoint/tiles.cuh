@@ -1,8 +1,6 @@
 // What the kernels of the adjoint engine share: tiles of points, and a splat's sums.
 #pragma once
 
-#include <cstdlib>
-
 #include "adjoint/fixed_point.hpp"
 #include "adjoint/windows.hpp"
 #include "cuda/adjoint/tuning.hpp"
@@ -12,11 +10,6 @@ namespace gridlerp::cuda::adjoints {
 
 using namespace adjoint;
 namespace tuned = tuning::adjoints;
-
-inline int knob(const char* name, int otherwise) {
-  const char* const set = std::getenv(name);
-  return set == nullptr ? otherwise : std::atoi(set);
-}
 
 /// The points of an item in a lean loop, cut into tiles whose sides are powers of two.
 struct Tiles {

@@ -30,9 +30,9 @@ constexpr int box_cells = 5632;
 constexpr Index box_channels = 8;
 /// Scattered points take turns, so that the sums which they add to stay in the cache.
 constexpr Index slab_bytes = 32 << 20;
-constexpr Index most_slabs = 4;
+constexpr Index most_slabs = 3;
 
-/// From so many channels on, sorting the points by their cells pays. A thread gathers so many.
+/// With more channels than this, sorting the points by their cells pays. A thread gathers so many.
 constexpr int gathered_channels = 8;
 /// For each cell, unless their channels lie side by side.
 constexpr int most_gathered_points = 4;
