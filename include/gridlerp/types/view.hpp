@@ -103,7 +103,7 @@ struct BasicView {
   BasicView slice(int axis, Index begin, Index end) const {
     using Byte = std::conditional_t<std::is_const_v<Void>, const char, char>;
     BasicView part = *this;
-    part.data = static_cast<Byte*>(data) + begin * strides[axis];
+    if (data != nullptr) part.data = static_cast<Byte*>(data) + begin * strides[axis];
     part.shape[axis] = end - begin;
     return part;
   }
