@@ -57,12 +57,14 @@ def _tables(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
             if rank == 1 and "ends" in options:
                 peers["CubicSpline"] = partial(interpolate.CubicSpline(given[0], data), some[0])
             elif "ends" in options:
-                knots, coefficients = [], data.astype(float)
-                for axis, own in enumerate(given):
-                    along = interpolate.make_interp_spline(own, coefficients, axis=axis)
-                    knots.append(along.t)
-                    coefficients = xp.moveaxis(along.c, 0, axis)
-                spline = interpolate.NdBSpline(tuple(knots), coefficients, 3)
+                # CuPy solves for one line at a time, which takes minutes.
+                solve = import_module("scipy.interpolate").make_interp_spline
+                knots, coefficients = [], getattr(xp, "asnumpy", np.asarray)(data).astype(float)
+                for axis, own in enumerate(nodes):
+                    along = solve(own, coefficients, axis=axis)
+                    knots.append(xp.asarray(along.t))
+                    coefficients = np.moveaxis(along.c, 0, axis)
+                spline = interpolate.NdBSpline(tuple(knots), xp.asarray(coefficients.copy()), 3)
                 peers["NdBSpline"] = partial(spline, xp.ascontiguousarray(some.T, float))
             elif xp is np and find_spec("interpn"):
                 peers["interpn"] = partial(
@@ -120,7 +122,7 @@ def _lines(xp: Any, interpolate: Any, values: int) -> Iterator[Contest]:
                 f"{dtype} {'x'.join(map(str, shape))} along axis {axis} to {count:,}, {method}",
                 partial(call, place(nodes)),
                 {f"{method} class": partial(_once, maker, xp.asarray(nodes), data, axis, at)}
-                # CuPy solves for one line at a time, which takes minutes.
+                # CuPy's spline is too slow to wait for, except on one short line.
                 if maker and (xp is np or method != "spline" or shape == (1000,))
                 else {},
                 twin=partial(call, place(even)),
