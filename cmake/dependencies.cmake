@@ -25,6 +25,9 @@ gridlerp_require(hwy 1.0.3 hwy::hwy
   7e0be78b8318e8bdbf6fa545d2ecb4c90f947df03f7aadc42c1967f019e63343)
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
+  # Its headers would set off this project's warnings.
+  set_property(TARGET hwy PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES
+               $<TARGET_PROPERTY:hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()
 
 if(GRIDLERP_CLI)

@@ -32,3 +32,14 @@ function(gridlerp_write_exports file)
 };
 ]])
 endfunction()
+
+# The same for a DLL, which has only the C interface: Windows' compilers do not share C++ names.
+function(gridlerp_write_definitions file)
+  set(header ${PROJECT_SOURCE_DIR}/include/gridlerp/gridlerp.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} text)
+  string(REGEX MATCHALL "\n[a-z][^\n(]* gridlerp_[a-z_]+\\(" functions "${text}")
+  list(TRANSFORM functions REPLACE ".* ([a-z_]+)\\($" "\\1")
+  list(JOIN functions "\n  " functions)
+  file(CONFIGURE OUTPUT ${file} @ONLY CONTENT "EXPORTS\n  @functions@\n")
+endfunction()

@@ -23,7 +23,7 @@ _MAY_INCLUDE = {
     "src/api/": [*_ENGINES, "api/"],
     "src/pipeline/": [*_BASE, "pipeline/"],
     "src/io/": [*_BASE, "io/", "cpu/thread_pool.hpp"],
-    "src/cli/": [*_PUBLIC, "cli/", "io/", "benchmarks/suite.hpp"],
+    "src/cli/": [*_PUBLIC, "cli/", "io/", "base/system.hpp", "benchmarks/suite.hpp"],
     "python/bindings/": [*_PUBLIC, "python/bindings/"],
 }
 # The calls and plans, which the layers under `src/api` know nothing of.

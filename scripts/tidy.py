@@ -41,6 +41,8 @@ def is_clean(source: str) -> bool:
 
 
 listed = subprocess.check_output(["git", "ls-files", "*.cpp", "*.cu"], text=True).split()
+# Their headers are not here.
+listed = [source for source in listed if "/system/windows" not in source]
 with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
     verdicts = list(pool.map(is_clean, chosen or listed))
 print(f"clang-tidy: {sum(verdicts)} of {len(verdicts)} files are clean")

@@ -1,7 +1,7 @@
 // The whole host API.
 #pragma once
 
-#if __cplusplus <= 201703L
+#if __cplusplus <= 201703L && !(defined(_MSVC_LANG) && _MSVC_LANG > 201703L)
 #error "gridlerp needs C++20: give the compiler, and nvcc too, -std=c++20"
 #else
 

@@ -2,7 +2,7 @@
 // compiles under NVRTC.
 #pragma once
 
-#if __cplusplus < 201703L
+#if __cplusplus < 201703L && !(defined(_MSVC_LANG) && _MSVC_LANG >= 201703L)
 #error "gridlerp's sampler needs C++17: give the compiler, and nvcc too, -std=c++17"
 #else
 

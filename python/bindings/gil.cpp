@@ -3,7 +3,9 @@
 #include <atomic>
 #include <thread>
 
+#if !defined(_WIN32)
 #include <pthread.h>
+#endif
 
 namespace gridlerp::python {
 namespace {
@@ -84,10 +86,12 @@ void watch_interpreter() {
   main_thread = nanobind::cast<unsigned long>(main.attr("ident"));
   has_exited = false;
   Py_AtExit(stop_calls);
+#if !defined(_WIN32)
   pthread_atfork(nullptr, nullptr, [] {
     main_thread = PyThread_get_thread_ident();
     calls_running = 0;
   });
+#endif
 }
 
 }  // namespace gridlerp::python

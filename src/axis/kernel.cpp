@@ -21,7 +21,7 @@ namespace {
   });
 }
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(__GNUC__)
 // The same operations, and so the same bits, but in vectors and with no call for a multiply-add.
 [[gnu::flatten, gnu::target("avx512f,avx512dq,avx512vl,fma")]] void weigh_with_avx512(
     const Kernel& kernel, std::span<double> distances) {
@@ -35,7 +35,7 @@ namespace {
 #endif
 
 auto fastest_weigh() {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(__GNUC__)
   if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
     return weigh_with_avx512;
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return weigh_with_avx2;

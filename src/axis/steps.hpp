@@ -46,7 +46,7 @@ struct Steps {
 
   GRIDLERP_HD Position centre_of(Index output) const {
     // The products may wrap around, but a guess in double leaves only a few units between them.
-    using Wrapping = unsigned long;
+    using Wrapping = UnsignedIndex;
     const auto index = static_cast<Index>(static_cast<double>(output) *
                                           (static_cast<double>(step) / static_cast<double>(unit)));
     const Position more = split(start + static_cast<Index>(static_cast<Wrapping>(output) * step -

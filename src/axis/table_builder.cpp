@@ -170,14 +170,15 @@ void TableBuilder::set_fill_weight(double weight) {
 
 void TableBuilder::add_terms(Index near) {
   // A stretched kernel can fold a great many terms onto one sample.
-  folded_.assign(table_.taps + 1, 0);
+  folded_.assign(table_.taps + 1, {});
   const Index first = boundaries::fold(
       table_.length, table_.taps, near, 1.0,
       [&](auto visit) {
         for (const auto& [sample, weight] : terms_) visit(sample, 1.0, weight);
       },
       [&](int slot, double /*factor*/, double weight) { folded_[slot] += weight; });
-  std::copy_n(folded_.begin(), table_.taps, append(first));
+  std::transform(folded_.begin(), folded_.end() - 1, append(first),
+                 [](ExtendedSum sum) { return static_cast<double>(sum); });
   set_fill_weight(static_cast<double>(folded_.back()));
   terms_.clear();
 }

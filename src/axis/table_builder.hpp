@@ -5,6 +5,7 @@
 
 #include "axis/knots.hpp"
 #include "axis/window.hpp"
+#include "base/extended_sum.hpp"
 #include "base/interrupt.hpp"
 
 namespace gridlerp {
@@ -57,7 +58,7 @@ class TableBuilder {
   // Kept from one output to the next for their memory.
   std::vector<Term> terms_;
   std::vector<double> weights_;
-  std::vector<long double> folded_;
+  std::vector<ExtendedSum> folded_;
   /// For not-a-knot ends: enough nodes for either end, and their prefilter.
   std::optional<std::pair<Knots, AxisTable>> end_;
 };

@@ -2,10 +2,28 @@
 
 #include <cfenv>
 
+#if defined(_MSC_VER) && defined(_M_X64)
+#include <xmmintrin.h>
+#endif
+
 namespace gridlerp {
 namespace {
 
-#if defined(__x86_64__)
+#if defined(_MSC_VER) && defined(_M_X64)
+
+// MXCSR without its flags. MSVC leaves the x87 unused.
+constexpr std::uint64_t default_mode = 0x1F80;
+constexpr unsigned flag_bits = 0x3F;
+
+std::uint64_t read_mode() {
+  return _mm_getcsr() & ~flag_bits;
+}
+
+void write_mode(std::uint64_t mode) {
+  _mm_setcsr((_mm_getcsr() & flag_bits) | static_cast<unsigned>(mode));
+}
+
+#elif defined(__x86_64__)
 
 // MXCSR without its flags, below the x87 control word, which `long double` follows.
 constexpr std::uint64_t default_mode = 0x033F'0000'1F80;

@@ -1,5 +1,6 @@
 #include "gridlerp/types/shape.hpp"
 
+#include "base/compiler.hpp"
 #include "gridlerp/types/message.hpp"
 
 namespace gridlerp {
@@ -7,7 +8,7 @@ namespace {
 
 Index multiply_sizes(Index product, Index size, const Shape& shape) {
   if (size < 0) fail("shape ", to_string(shape), " has a negative size");
-  if (__builtin_mul_overflow(product, size, &product)) {
+  if (GRIDLERP_MULTIPLY_OVERFLOWS(product, size, &product)) {
     fail("shape ", to_string(shape), " is too large: its size does not fit in 64 bits");
   }
   return product;

@@ -127,7 +127,7 @@ void run(const Arguments& given) {
   if (given.matrix.empty() && !given.degrees) fail("give the map with --matrix or --rotate");
   if (given.expands && !given.degrees)
     fail("--expand is for --rotate; size a matrix's output with --shape");
-  const AffineMap map = given.degrees ? AffineMap{} : read_matrix(given.matrix);
+  const AffineMap map = given.degrees ? AffineMap{} : read_matrix(io::path_of(given.matrix));
   run_job(given, [&](const io::Stored& input) { return task_for(given, map, input); });
 }
 

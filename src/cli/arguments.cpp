@@ -215,10 +215,10 @@ void add_file_arguments(Command& command, FileArguments& given,
   command.positional("IN", Command::Count::one,
                      "A .npy, .tif, .png, .asc, .raw or text file, or - for standard input. "
                      "table.csv:2,height takes those columns",
-                     [&](const auto& text) { given.in = text; });
+                     [&](const auto& text) { given.in = io::path_of(text); });
   if (between) between();
   command.positional("OUT", Command::Count::one, "A file of those formats, or - to print a table",
-                     [&](const auto& text) { given.out = text; });
+                     [&](const auto& text) { given.out = io::path_of(text); });
   add_value_options(command, given);
   command.heading("Output");
   command.option("--out-format", "NAME",
@@ -229,7 +229,7 @@ void add_file_arguments(Command& command, FileArguments& given,
       "For a TIFF: none, deflate, lzw, zstd, lzma or packbits; by default, the input's if lossless",
       [&](const auto& text) { given.compression = io::parse_compression(text); });
   command.option("--preview", "FILE.png", "Also draw the result, colour-mapped, with its range",
-                 [&](const auto& text) { given.preview = text; });
+                 [&](const auto& text) { given.preview = io::path_of(text); });
   add_reading_options(command, given.reading);
   add_device_options(command, given.device, "the faster, end to end");
   command.flag("-v,--verbose", "Report the device, the time and the route", given.verbose);

@@ -20,8 +20,8 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 /// What every subcommand that turns one file into another takes.
 struct FileArguments : io::Wishes {
-  std::string in;
-  std::string preview;
+  io::Path in;
+  io::Path preview;
   io::Reading reading;
   std::optional<io::Format> out_format;
   /// Unset for "auto".

@@ -6,7 +6,8 @@
 
 namespace gridlerp::cli {
 
-Coordinates::Coordinates(const std::string& path) : path_(path), stored_(io::Table(path).read()) {
+Coordinates::Coordinates(const std::string& path)
+    : path_(path), stored_(io::Table(io::path_of(path)).read()) {
   if (shape().elements() == 0) throw FileError(path, "the map is empty");
   io::refuse_if_ambiguous(path, stored_);
 }

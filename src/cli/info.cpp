@@ -17,7 +17,7 @@ struct Arguments {
 };
 
 void describe_file(const Arguments& given) {
-  std::vector<io::Stored> arrays = io::read_arrays(given.file, given.reading);
+  std::vector<io::Stored> arrays = io::read_arrays(io::path_of(given.file), given.reading);
   std::string text;
   std::string notes;
   for (std::size_t number = 0; number < arrays.size(); ++number) {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <future>
 #include <utility>
@@ -158,12 +157,10 @@ void make_lines_apart(Job& job, Device device, io::Descriptor scratch, const io:
     for (int other = 0; other < shape.rank(); ++other) start += box[other].begin * strides[other];
     const Index row_bytes = made.bytes() / shape[axis];
     for (Index row = 0; row < shape[axis]; ++row) {
-      if (lseek(scratch.get(), start + row * strides[axis], SEEK_SET) < 0)
-        io::fail_with_errno(path, "write");
       io::write_all(scratch.get(),
                     {static_cast<const char*>(made.data()) + row * row_bytes,
                      static_cast<std::size_t>(row_bytes)},
-                    path);
+                    path, start + row * strides[axis]);
     }
     progress.show(static_cast<double>(done += made.shape().elements()) /
                   static_cast<double>(shape.elements()));

@@ -1,8 +1,6 @@
 #include "cli/outputs.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "base/system.hpp"
 #include "io/sidecars.hpp"
 
 namespace gridlerp::cli {
@@ -23,16 +21,15 @@ io::Format output_format(const FileArguments& given, const io::Stored& input) {
 }
 
 bool replaces_input(const FileArguments& given, const io::Stored& input) {
-  struct stat in{};
-  struct stat out{};
-  return given.out != "-" && fstat(input.file->descriptor(), &in) == 0 &&
-         stat(given.out.c_str(), &out) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+  const auto in = os::status_of(input.file->descriptor());
+  const auto out = os::status_of(given.out);
+  return given.out != "-" && in && out && in->identity == out->identity;
 }
 
 Outputs::Outputs(const FileArguments& given, io::Format format,
                  const std::vector<io::Outline>& stored, const io::Outline& previewed)
     : file_(given.out) {
-  if (!io::is_text(format) && isatty(file_.descriptor()) != 0)
+  if (!io::is_text(format) && os::is_terminal(file_.descriptor()))
     throw FileError(given.out, "a terminal cannot show this format; send it to a file or a pipe");
   if (!given.preview.empty())
     writers_.push_back(io::start_preview(preview_.emplace(given.preview), previewed));
@@ -55,7 +52,7 @@ void Outputs::commit() {
   if (preview_) preview_->commit();
   file_.commit();
   for (const io::Path& path : stale_) {
-    if (unlink(path.c_str()) != 0)
+    if (!os::remove_file(path.c_str()))
       io::fail_with_errno(path, "delete it, though it describes the older output");
   }
   if (prj_) prj_->commit();

@@ -57,7 +57,8 @@ void Command::exclusive(std::initializer_list<const char*> names) {
   }
 }
 
-int parse_and_run(int count, char** arguments, const std::function<void(Command&)>& add_commands) {
+int parse_and_run(const std::vector<std::string>& words,
+                  const std::function<void(Command&)>& add_commands) {
   CLI::App app("Interpolates gridded data, exactly and at the speed of memory.", "gridlerp");
   app.set_version_flag("--version", "gridlerp " + std::string(version()));
   app.require_subcommand(0, 1);
@@ -67,8 +68,9 @@ int parse_and_run(int count, char** arguments, const std::function<void(Command&
   Command program(app);
   add_commands(program);
   try {
-    if (count > 1 && arguments[1][0] != '-') check_subcommand(app, arguments[1]);
-    app.parse(count, arguments);
+    if (words.size() > 1 && !words[1].starts_with('-')) check_subcommand(app, words[1]);
+    // CLI11 takes them last first, and without the program's name.
+    app.parse(std::vector(words.rbegin(), words.rend() - 1));
     if (app.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

@@ -38,6 +38,7 @@ class Command {
 };
 
 /// Runs the subcommand that the arguments name, and returns the exit status.
-int parse_and_run(int count, char** arguments, const std::function<void(Command&)>& add_commands);
+int parse_and_run(const std::vector<std::string>& words,
+                  const std::function<void(Command&)>& add_commands);
 
 }  // namespace gridlerp::cli

@@ -1,15 +1,15 @@
 #include "cli/progress.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include "base/system.hpp"
 #include "cli/device_choice.hpp"
 #include "gridlerp/types/message.hpp"
 
 namespace gridlerp::cli {
 
 Progress::Progress(double total_bytes)
-    : total_bytes_(total_bytes), is_terminal_(isatty(STDERR_FILENO) != 0) {}
+    : total_bytes_(total_bytes), is_terminal_(os::is_terminal(os::standard_error)) {}
 
 Progress::~Progress() {
   if (shown_at_ != 0) std::fputs("\r\x1b[K", stderr);

@@ -28,9 +28,10 @@ Index new_size(const Arguments& given, int number, int axis, Index size) {
   const int at = given.count() == 1 ? 0 : number;
   const auto from = static_cast<long double>(size);
   // The nudge makes up for a decimal scale's rounding, so that 0.1 of 5 is the half it looks like.
+  constexpr long double nudge = std::max(1e-18L, 4 * std::numeric_limits<long double>::epsilon());
   const long double to = given.scales.empty()
                              ? (from - 1) * static_cast<long double>(given.refinements[at]) + 1
-                             : std::floor(from * given.scales[at] * (1 + 1e-18L) + 0.5L);
+                             : std::floor(from * given.scales[at] * (1 + nudge) + 0.5L);
   if (to < 1 || to > 0x1p52L) {
     fail(given.scales.empty() ? "--refine" : "--scale", " turns the ", size, " samples along axis ",
          axis, " into ", to, to < 1 ? "; use a larger one" : ", which is too many");

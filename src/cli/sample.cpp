@@ -87,7 +87,7 @@ Task task_for(const Arguments& given, const io::Table& table, const io::Stored& 
 void run(const Arguments& given) {
   if (given.in == "-" && given.points == "-")
     fail("only one of IN and POINTS can be standard input");
-  const io::Table table(given.points);
+  const io::Table table(io::path_of(given.points));
   run_job(given, [&](const io::Stored& input) { return task_for(given, table, input); });
 }
 

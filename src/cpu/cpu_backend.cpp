@@ -62,7 +62,7 @@ const Kernels& kernels() {
 
 std::shared_ptr<void> CpuBackend::allocate(Index bytes) const {
   if (bytes == 0 || bytes > host_memory_bytes()) return nullptr;
-  return {os::allocate(bytes), [](void* memory) { std::free(memory); }};
+  return {os::allocate(bytes), os::deallocate};
 }
 
 void CpuBackend::check_reachable(const void* address, Stream /*stream*/,

@@ -20,7 +20,7 @@ struct Effect {
 
 /// What the user asks of an output.
 struct Wishes {
-  std::string out;
+  Path out;
   std::optional<std::uint16_t> compression;
   Options options;
   bool ignores_own_nodata = false;

@@ -1,11 +1,5 @@
 #include "io/file.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -21,13 +15,7 @@ namespace gridlerp::io {
 namespace {
 
 /// The names of the drafts that there are, for a signal handler.
-std::array<std::atomic<const char*>, 8> drafts;
-
-/// Only advice, so a kernel that does not know it does no harm.
-void advise(const void* first, std::size_t count, int advice) {
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(first) % sysconf(_SC_PAGESIZE);
-  madvise(const_cast<char*>(static_cast<const char*>(first)) - lead, count + lead, advice);
-}
+std::array<std::atomic<const Path::value_type*>, 8> drafts;
 
 /// Follows links, even to a file that does not exist yet.
 Path target_of(Path path) {
@@ -47,7 +35,7 @@ Path draft_in(const Path& folder) {
 Descriptor copy_of_pipe(int pipe, const Path& path) {
   Descriptor copy = scratch_file();
   std::vector<char> buffer(1 << 20);
-  for (ssize_t count = 0; (count = read(pipe, buffer.data(), buffer.size())) != 0;) {
+  for (Index count = 0; (count = os::read_some(pipe, buffer)) != 0;) {
     if (count < 0 && errno != EINTR) fail_with_errno(path, "read it");
     if (count > 0) {
       write_all(copy.get(), {buffer.data(), static_cast<std::size_t>(count)},
@@ -57,10 +45,10 @@ Descriptor copy_of_pipe(int pipe, const Path& path) {
   return copy;
 }
 
-struct stat status_of(const Descriptor& file, const Path& path) {
-  struct stat status{};
-  if (fstat(file.get(), &status) != 0) fail_with_errno(path, "read it");
-  return status;
+os::FileStatus status_of(const Descriptor& file, const Path& path) {
+  const std::optional<os::FileStatus> status = os::status_of(file.get());
+  if (!status) fail_with_errno(path, "read it");
+  return *status;
 }
 
 }  // namespace
@@ -73,7 +61,7 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
 }
 
 Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
+  if (number_ >= 0) os::close_file(number_);
 }
 
 void fail_with_errno(const Path& path, std::string_view doing) {
@@ -83,28 +71,30 @@ void fail_with_errno(const Path& path, std::string_view doing) {
 
 Descriptor scratch_file(const Path& folder) {
   const Path name = draft_in(folder.empty() ? std::filesystem::temp_directory_path() : folder);
-  Descriptor file(open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600));
+  Descriptor file(os::create_scratch(name));
   if (file.get() < 0) fail_with_errno(name.parent_path(), "make a scratch file there");
-  unlink(name.c_str());
   return file;
 }
 
-void write_all(int descriptor, std::string_view bytes, const Path& path) {
+void write_all(int descriptor, std::string_view bytes, const Path& path,
+               std::optional<Index> place) {
   while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    const Index written = os::write_some(descriptor, bytes, place);
     if (written < 0 && errno != EINTR) fail_with_errno(path, "write it");
-    if (written > 0) bytes.remove_prefix(written);
+    if (written <= 0) continue;
+    bytes.remove_prefix(written);
+    if (place) *place += written;
   }
 }
 
 MappedFile::MappedFile(const Path& path)
     : path_(path == "-" ? "standard input" : path),
-      descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+      descriptor_(path == "-" ? os::duplicate(os::standard_input) : os::open_to_read(path)) {
   if (descriptor() < 0) fail_with_errno(path_, "open it");
-  const mode_t mode = status_of(descriptor_, path_).st_mode;
-  is_piped_ = path == "-" || S_ISFIFO(mode);
-  if (!S_ISREG(mode) && !is_piped_) throw FileError(path_, "is not a regular file");
-  if (!S_ISREG(mode) || lseek(descriptor(), 0, SEEK_CUR) != 0)
+  const os::FileStatus status = status_of(descriptor_, path_);
+  is_piped_ = path == "-" || status.is_pipe;
+  if (!status.is_regular && !is_piped_) throw FileError(path_, "is not a regular file");
+  if (!status.is_regular || !os::is_at_start(descriptor()))
     descriptor_ = copy_of_pipe(descriptor(), path_);
   map();
 }
@@ -115,25 +105,24 @@ MappedFile::MappedFile(Path path, Descriptor scratch)
 }
 
 void MappedFile::map() {
-  const auto size = static_cast<std::size_t>(status_of(descriptor_, path_).st_size);
+  const auto size = static_cast<std::size_t>(status_of(descriptor_, path_).bytes);
   if (size == 0) throw FileError(path_, "the file is empty");
-  void* const memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor(), 0);
-  if (memory == MAP_FAILED) fail_with_errno(path_, "read it");
-  bytes_ = {static_cast<const char*>(memory), size};
+  const char* const memory = os::map_file(descriptor(), size);
+  if (memory == nullptr) fail_with_errno(path_, "read it");
+  bytes_ = {memory, size};
 }
 
 void MappedFile::check_not_shrunk() const {
-  if (status_of(descriptor_, path_).st_size < std::ssize(bytes_))
+  if (status_of(descriptor_, path_).bytes < std::ssize(bytes_))
     throw FileError(path_, "the file shrank while it was being read");
 }
 
 MappedFile::~MappedFile() {
-  munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  os::unmap_file(bytes_);
 }
 
 void MappedFile::load(const void* first, std::size_t count) const {
-  constexpr int populate_read = 22;  // MADV_POPULATE_READ, which older headers lack.
-  advise(first, count, populate_read);
+  os::load_pages({static_cast<const char*>(first), count});
 }
 
 void MappedFile::unload(const void* first, std::size_t count) const {
@@ -141,48 +130,48 @@ void MappedFile::unload(const void* first, std::size_t count) const {
   constexpr std::ptrdiff_t margin = 2 << 20;
   const char* const begin = static_cast<const char*>(first) -
                             std::min(margin, static_cast<const char*>(first) - bytes_.data());
-  advise(begin, static_cast<const char*>(first) + count - begin, MADV_DONTNEED);
+  os::unload_pages({begin, static_cast<const char*>(first) + count});
 }
 
 OutputFile::OutputFile(const Path& path) : path_(path) {
-  struct stat existing{};
-  const bool exists = stat(path.c_str(), &existing) == 0;
+  const std::optional<os::FileStatus> existing = os::status_of(path);
   int number = -1;
   if (path == "-") {
-    number = dup(STDOUT_FILENO);
-  } else if (exists && !S_ISREG(existing.st_mode)) {
-    number = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    number = os::duplicate(os::standard_output);
+  } else if (existing && !existing->is_regular) {
+    number = os::open_to_write(path);
   } else {
-    if (exists && access(path.c_str(), W_OK) != 0) fail_with_errno(path, "write it");
+    if (existing && !os::may_write(path)) fail_with_errno(path, "write it");
     target_ = target_of(path);
     // A file with no name vanishes with the process, however that ends.
-    number = open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-    if (number < 0) {  // Network file systems have no such files.
+    number = os::create_nameless(target_.parent_path());
+    if (number < 0) {  // Windows and network file systems have no such files.
       name_draft();
-      number = open(draft_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+      number = os::create_file(draft_);
       if (number < 0) forget_draft();
     }
-    if (number >= 0 && exists) fchmod(number, existing.st_mode);
+    if (number >= 0 && existing) os::copy_permissions(path, number);
   }
   if (number < 0) fail_with_errno(path, "write it");
   descriptor_ = Descriptor(number);
 }
 
 OutputFile::~OutputFile() {
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (!draft_.empty()) os::remove_file(draft_.c_str());
   forget_draft();
 }
 
 void OutputFile::name_draft() {
   draft_ = draft_in(target_.parent_path());
   for (auto& draft : drafts) {
-    if (const char* none = nullptr; draft.compare_exchange_strong(none, draft_.c_str())) return;
+    const Path::value_type* none = nullptr;
+    if (draft.compare_exchange_strong(none, draft_.c_str())) return;
   }
 }
 
 void OutputFile::forget_draft() {
   for (auto& draft : drafts) {
-    const char* own = draft_.c_str();
+    const auto* own = draft_.c_str();
     draft.compare_exchange_strong(own, nullptr);
   }
   draft_.clear();
@@ -190,15 +179,13 @@ void OutputFile::forget_draft() {
 
 void remove_drafts() noexcept {
   for (const auto& draft : drafts) {
-    if (const char* const name = draft) unlink(name);
+    if (const auto* const name = draft.load()) os::remove_file(name);
   }
 }
 
 void OutputFile::check_room(double bytes, std::string_view what) const {
-  struct statvfs disk{};
-  if (target_.empty() || fstatvfs(descriptor(), &disk) != 0 || disk.f_blocks == 0) return;
-  const double room = static_cast<double>(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) *
-                      static_cast<double>(disk.f_frsize);
+  if (target_.empty()) return;
+  const double room = os::free_bytes(target_.parent_path()).value_or(bytes);
   if (bytes > room)
     throw FileError(path_, concat(what, " takes ", describe_bytes(bytes), ", but the disk has ",
                                   describe_bytes(room), " free"));
@@ -212,16 +199,13 @@ void OutputFile::commit() {
   if (target_.empty()) return;
   // Some file systems report a full disk only now, and the old file must outlast that.
   if (std::filesystem::exists(target_) || !draft_.empty()) {
-    if (fdatasync(descriptor()) != 0) fail_with_errno(path_, "write it");
+    if (!os::flush(descriptor())) fail_with_errno(path_, "write it");
   }
   if (draft_.empty()) {
     name_draft();
-    const std::string self = concat("/proc/self/fd/", descriptor());
-    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      fail_with_errno(path_, "write it");
-    }
+    if (!os::give_name(descriptor(), draft_)) fail_with_errno(path_, "write it");
   }
-  if (rename(draft_.c_str(), target_.c_str()) != 0) fail_with_errno(path_, "write it");
+  if (!os::rename_file(draft_, target_)) fail_with_errno(path_, "write it");
   forget_draft();
 }
 

@@ -6,12 +6,18 @@
 #include <string>
 #include <string_view>
 
+#include "base/system.hpp"
 #include "gridlerp/types/error.hpp"
 
 namespace gridlerp::io {
 
-using Path = std::filesystem::path;
 using gridlerp::FileError;
+using os::Path;
+
+/// For a name in UTF-8. On Windows, a `Path` made of a string may take it for another encoding.
+inline Path path_of(std::string_view name) {
+  return std::u8string(name.begin(), name.end());
+}
 
 /// An open file, which is closed with the object.
 class Descriptor {
@@ -34,7 +40,8 @@ class Descriptor {
 Descriptor scratch_file(const Path& folder = {});
 
 /// Errors name `path`.
-void write_all(int descriptor, std::string_view bytes, const Path& path);
+void write_all(int descriptor, std::string_view bytes, const Path& path,
+               std::optional<Index> place = {});
 
 /// "-" is standard input. That and other pipes are first copied to a scratch file.
 class MappedFile {

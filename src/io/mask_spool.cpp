@@ -1,7 +1,5 @@
 #include "io/mask_spool.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -40,7 +38,7 @@ void MaskSpool::add(Index first, std::span<const std::uint8_t> voids) {
       const Index place = place_of(image, line % raster_.rows);
       read(place, row_);
       set_bits(part, side_by_side, first % length, row_.data());
-      if (pwrite(scratch_.get(), row_.data(), row_.size(), place) != std::ssize(row_))
+      if (os::write_some(scratch_.get(), row_, place) != std::ssize(row_))
         fail_with_errno(path_, "write its mask");
       with_voids_.insert(image);
     }
@@ -57,7 +55,7 @@ std::string MaskSpool::rows(Index image, Index top, Index count) const {
 }
 
 void MaskSpool::read(Index place, std::string& bits) const {
-  const ssize_t count = pread(scratch_.get(), bits.data(), bits.size(), place);
+  const Index count = os::read_some(scratch_.get(), bits, place);
   if (count < 0) fail_with_errno(path_, "write its mask");
   std::fill(bits.begin() + count, bits.end(), '\0');
 }

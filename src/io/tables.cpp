@@ -42,18 +42,17 @@ std::optional<Format> format_of(const Path& path) {
 }
 
 TableName::TableName(const Path& name) : path(name) {
-  const std::string& text = name.native();
+  const auto& text = name.native();
   std::error_code absent;
   // A column's name may hold a colon too, so the first colon after a file's name counts.
-  for (std::size_t colon = text.find(':');
+  for (std::size_t colon = text.find(':', name.root_name().native().size());
        colon != std::string::npos && !std::filesystem::exists(path, absent) && path != "-";
        colon = text.find(':', colon + 1)) {
     const Path before = text.substr(0, colon);
     if (before != "-" && !std::filesystem::exists(before, absent)) continue;
     path = before;
-    for (const std::string_view column :
-         split_fields(std::string_view(text).substr(colon + 1), ','))
-      columns.emplace_back(column);
+    const std::string list = Path(text.substr(colon + 1)).string();
+    for (const std::string_view column : split_fields(list, ',')) columns.emplace_back(column);
   }
 }
 
@@ -133,7 +132,8 @@ ConstView io::map_in(const std::string& path, const Stored& table) {
 
 Array read_map(const std::string& path) {
   const DefaultFloatMode float_mode;
-  return copy_to({}, io::map_in(path, io::Table(path).read()));
+
+  return copy_to({}, io::map_in(path, io::Table(io::path_of(path)).read()));
 }
 
 }  // namespace gridlerp

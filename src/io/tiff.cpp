@@ -1,8 +1,6 @@
 #include "io/tiff.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdio>
@@ -63,7 +61,7 @@ void add_tags(TIFF* tiff) {
 template <class Transfer>
 tmsize_t transfer_all(const Transfer& transfer, tmsize_t count, std::string_view doing) {
   tmsize_t done = 0;
-  for (ssize_t step = 1; done < count && step > 0; done += std::max<ssize_t>(step, 0)) {
+  for (Index step = 1; done < count && step > 0; done += std::max<Index>(step, 0)) {
     step = transfer(done);
     if (step < 0 && first_error.empty())
       first_error = concat("cannot ", doing, ": ", std::generic_category().message(errno));
@@ -90,10 +88,12 @@ Tiff::Tiff(Path path, int descriptor, const char* mode)
 
 tmsize_t Tiff::read(thandle_t tiff, void* bytes, tmsize_t count) {
   Tiff& own = *static_cast<Tiff*>(tiff);
-  if (own.descriptor_ < 0 || own.place_ > std::numeric_limits<off_t>::max() / 2) return 0;
+  if (own.descriptor_ < 0 || own.place_ > std::numeric_limits<Index>::max() / 2) return 0;
   const tmsize_t done = transfer_all(
       [&](tmsize_t at) {
-        return pread(own.descriptor_, static_cast<char*>(bytes) + at, count - at, own.place_ + at);
+        return os::read_some(own.descriptor_,
+                             std::span(static_cast<char*>(bytes), count).subspan(at),
+                             own.place_ + at);
       },
       count, "read it");
   own.place_ += done;
@@ -109,7 +109,7 @@ tmsize_t Tiff::write(thandle_t tiff, void* bytes, tmsize_t count) {
   } else {
     count = transfer_all(
         [&](tmsize_t at) {
-          return pwrite(own.descriptor_, first + at, count - at, own.place_ + at);
+          return os::write_some(own.descriptor_, {first + at, first + count}, own.place_ + at);
         },
         count, "write it");
   }
@@ -125,9 +125,8 @@ toff_t Tiff::seek(thandle_t tiff, toff_t offset, int whence) {
 
 toff_t Tiff::size(thandle_t tiff) {
   const Tiff& own = *static_cast<Tiff*>(tiff);
-  struct stat status{};
-  return own.descriptor_ >= 0 && fstat(own.descriptor_, &status) == 0 ? status.st_size
-                                                                      : own.memory_.size();
+  const auto status = own.descriptor_ >= 0 ? os::status_of(own.descriptor_) : std::nullopt;
+  return status ? status->bytes : own.memory_.size();
 }
 
 void Tiff::check(bool went_well) const {

@@ -121,7 +121,7 @@ class ImageReader {
     if (!uuid) return true;
     if (const pugi::xml_attribute own = root_.attribute("UUID"))
       return std::string_view(own.value()) == uuid.child_value();
-    if (path_.filename() == uuid.attribute("FileName").value()) return true;
+    if (path_.filename() == path_of(uuid.attribute("FileName").value())) return true;
     if (!has_one_file_) {
       has_one_file_ = !root_.find_node([&](const Node& other) {
         return name_of(other) == "UUID" &&

@@ -1,5 +1,4 @@
 // TIFF in strips, which several threads compress, and as BigTIFF if it needs to be.
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -136,7 +135,8 @@ class TiffWriter : public Writer {
   void finish() override {
     if (!file_.is_stream()) return;
     std::string bytes(1 << 16, '\0');
-    for (ssize_t count = 0; (count = read(spool_.get(), bytes.data(), bytes.size())) != 0;) {
+    for (Index at = 0, count = 0; (count = os::read_some(spool_.get(), bytes, at)) != 0;
+         at += count) {
       if (count < 0) fail_with_errno(file_.path(), "write it");
       file_.write({bytes.data(), static_cast<std::size_t>(count)});
     }

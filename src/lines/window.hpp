@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "axis/window.hpp"
+#include "base/compiler.hpp"
 #include "lines/spot.hpp"
 
 // The host makes vectors only of a loop that holds no other loop and no call.
@@ -13,7 +14,7 @@
 #define GRIDLERP_INLINE
 #else
 #define GRIDLERP_UNROLL_WHOLLY _Pragma("GCC unroll 128")
-#define GRIDLERP_INLINE __attribute__((always_inline))
+#define GRIDLERP_INLINE GRIDLERP_INLINE_LAMBDA
 #endif
 
 namespace gridlerp::lines {

@@ -104,10 +104,11 @@ class Pipeline::State {
         synchronize(device(), stream.get());
       if (failure_ && !is_failure_known_) std::rethrow_exception(failure_);
     } catch (const std::exception& error) {
-      std::fprintf(stderr, "gridlerp: a pipeline stopped at frame %ld: %s\n", consumed_,
-                   error.what());
+      std::fprintf(stderr, "gridlerp: a pipeline stopped at frame %lld: %s\n",
+                   static_cast<long long>(consumed_), error.what());
     } catch (...) {
-      std::fprintf(stderr, "gridlerp: a pipeline stopped at frame %ld\n", consumed_);
+      std::fprintf(stderr, "gridlerp: a pipeline stopped at frame %lld\n",
+                   static_cast<long long>(consumed_));
     }
   }
 

@@ -4,6 +4,9 @@
 #if defined(__CUDACC__)
 #define GRIDLERP_HD __host__ __device__ __forceinline__
 #define GRIDLERP_HD_COLD inline __host__ __device__ __noinline__
+#elif defined(_MSC_VER)
+#define GRIDLERP_HD __forceinline
+#define GRIDLERP_HD_COLD inline
 #else
 #define GRIDLERP_HD inline __attribute__((always_inline))
 #define GRIDLERP_HD_COLD inline
@@ -23,7 +26,7 @@
 #endif
 
 // On the host too, where only then are vectors made of a loop around it.
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) || defined(_MSC_VER)
 #define GRIDLERP_ALWAYS_UNROLL GRIDLERP_UNROLL
 #else
 #define GRIDLERP_ALWAYS_UNROLL _Pragma("GCC unroll 16")
@@ -31,9 +34,11 @@
 
 namespace gridlerp {
 
-/// A count, an index or a stride. Always 64 bits.
-using Index = long;
-static_assert(sizeof(Index) == 8, "gridlerp needs a 64-bit long");
+/// A count, an index or a stride, of 64 bits: `long`, or on Windows `long long`. Literals name
+/// these types since NVRTC has no <cstdint>.
+using Index = decltype(0x100000000);
+using UnsignedIndex = decltype(0x100000000U);
+static_assert(sizeof(void*) == 8, "gridlerp needs a 64-bit system");
 
 GRIDLERP_HD double not_a_number() {
 #if defined(__CUDA_ARCH__)

@@ -8,7 +8,7 @@
 namespace gridlerp::votes {
 
 /// Stands for a value. Keys have the order of the values, and fit in as many bits.
-using Key = unsigned long;
+using Key = UnsignedIndex;
 
 /// Turns the bits of one type into keys. Both zeros have one key, and every NaN has the highest.
 struct Order {

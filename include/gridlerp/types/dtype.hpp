@@ -28,7 +28,7 @@ enum class DType {
   complex128,
 };
 
-/// One value of any element type. On x86-64 and AArch64 it holds every 64-bit integer exactly.
+/// One value of any element type. It holds every 64-bit integer exactly, except with MSVC.
 using Scalar = std::complex<long double>;
 
 constexpr bool is_integer(DType dtype) {

@@ -35,6 +35,10 @@ class FileError : public Error {
  public:
   FileError(const std::string& path, std::string_view problem)
       : Error(std::string(path).append(": ").append(problem)) {}
+  /// For a `std::filesystem::path`, which on Windows does not convert.
+  template <class Path>
+    requires requires(const Path& path) { path.string(); }
+  FileError(const Path& path, std::string_view problem) : FileError(path.string(), problem) {}
 };
 
 /// An allocation failed, on the host or on a GPU. The program can go on.

@@ -67,7 +67,7 @@ class GradientBatch : Batch<Loop, true> {
             tag, hn::Gt(hn::Load(Tag<int>(), Base::firsts + at), hn::Set(Tag<int>(), spare - 1)));
         for (int term = 0; term < terms; term += Loop::taps) {
           const char* const row = pass.data + item.data + own.data + tap_offsets[term];
-          __builtin_prefetch(row + ahead + starts_[at], 0, 2);
+          GRIDLERP_PREFETCH(row + ahead + starts_[at], 0, 2);
           const Neighbours<float, quad> samples(row, starts_ + at);
           repeat<Loop::taps>(0, [&](int tap) {
             float* const sums = sums_[term + tap] + at;

@@ -89,8 +89,8 @@ class SplatBatch : Batch<Loop, false> {
         };
         spread<false>(pass, windows, values_[at * Width + lane], nowhere, keep);
       }
-      __builtin_prefetch(cells.low +
-                         (offsets[std::min(at + 8, count - 1)] - cells.held.begin) * Width);
+      GRIDLERP_PREFETCH(cells.low +
+                        (offsets[std::min(at + 8, count - 1)] - cells.held.begin) * Width);
       for (int term = 0; term < terms; ++term) {
         const Index cell = offsets[at] + tap_offsets[term] - cells.held.begin;
         if (!is_held(cell)) continue;
@@ -175,7 +175,7 @@ class SplatBatch : Batch<Loop, false> {
         repeat<Loop::taps>(0, [&](int tap) {
           const Index cell = offset + rows[row] + tap;
           const Low term = terms_[row * Loop::taps + tap][at];
-          if (is_held(cell) && __builtin_add_overflow(low[cell], term, low + cell)) [[unlikely]]
+          if (is_held(cell) && GRIDLERP_ADD_OVERFLOWS(low[cell], term, low + cell)) [[unlikely]]
             cells.add_high(cell, term < 0 ? -1 : 1);
         });
       });

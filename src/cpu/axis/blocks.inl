@@ -32,7 +32,7 @@ HWY_NOINLINE void sum_blocks(const BlockTable<Work>& table, const BlockTile& til
     std::array<Vec<Work>, Lines> sums{};
     std::array<Totals<Work>, Lines> totals{};
     for (int line = 0; line < Lines; ++line) {
-      __builtin_prefetch(ahead.first + line * ahead.line_stride, 0, 2);
+      GRIDLERP_PREFETCH(ahead.first + line * ahead.line_stride, 0, 2);
       sums[line] = hn::Zero(tag);
       totals[line] = {sums[line], sums[line]};
     }

@@ -177,7 +177,7 @@ class QueuedMeans final : public Means {
     }
     const char* const newest = view_.in + last_row_;
     for (int at = 0; at < count && room_ > tuning::streaming_bytes / 2; ++at)
-      __builtin_prefetch(newest + offsets[at], 0, 2);
+      GRIDLERP_PREFETCH(newest + offsets[at], 0, 2);
   }
 
   /// Those of the columns' axis, two taps at a time.

@@ -210,7 +210,7 @@ class StripMender {
     // Coasts run on from row to row.
     const char* const below = first + 3 * view_.output_rows.innermost().out_stride;
     for (const int own : std::span(partial, partials)) {
-      __builtin_prefetch(below + own * sizeof(Bits), 1);
+      GRIDLERP_PREFETCH(below + own * sizeof(Bits), 1);
       mark_line(own, marked_.from(own));
     }
     for (const int own : std::span(full, fulls)) {

@@ -234,8 +234,8 @@ class RowCache {
         }
       }
     }
-    terms_.rows = {high};
-    terms_.weights = {1};
+    terms_.rows.assign(1, high);
+    terms_.weights.assign(1, 1);
   }
 
   const AxisTable& table_;

@@ -75,7 +75,7 @@ HWY_INLINE void add_shares(const RowGroup<Work>& group, const char* from, const 
   for (const Share<Work>& share : group.shares) {
     for (const Index* const end = row + std::min(ahead_rows, last_row - row); row < end; ++row) {
       for (std::size_t byte = 0; byte < Count * step * sizeof(In); byte += cache_line)
-        __builtin_prefetch(ahead + *row + byte, 0, 3);
+        GRIDLERP_PREFETCH(ahead + *row + byte, 0, 3);
     }
     std::array<Vec<Work>, Count> sums{};
     for (auto& sum : sums) sum = hn::Zero(tag);

@@ -29,7 +29,7 @@ void sum_quads(const BlockTable<float>& table, const BlockTile& tile, EvenLines<
     const char* from = lines.first + *start * sizeof(In);
     std::array<Vec<float>, together> sums{};
     for (int line = 0; line < together; ++line) {
-      __builtin_prefetch(from + ahead + line * lines.stride, 0, 3);
+      GRIDLERP_PREFETCH(from + ahead + line * lines.stride, 0, 3);
       sums[line] = hn::Zero(tag);
     }
     const float* const block_end = weights + block_weights;

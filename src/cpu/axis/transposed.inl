@@ -115,7 +115,7 @@ class TransposedLines {
           first + run_ <= length) {
         if (lead_.is_on()) {
           const Index ahead = lead_.of(first);
-          for (const char* const line : lines) __builtin_prefetch(line + ahead, 0, 3);
+          for (const char* const line : lines) GRIDLERP_PREFETCH(line + ahead, 0, 3);
         }
         transpose_run_(lines, first, column(first));
       } else {

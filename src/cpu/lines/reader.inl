@@ -70,7 +70,7 @@ class TileSums {
   /// The next tile mostly follows this one in memory. Each batch asks for its share of that.
   HWY_NOINLINE void ask_ahead(const Tile& tile, const Batch& batch) const {
     // Or the compiler would take this for a function that does nothing.
-    asm volatile("");
+    GRIDLERP_BARRIER();
     const lines::LineOffsets& line = tile.lines[0];
     const lines::LineOffsets& step = pass_.axes[pass_.rank - 1].step;
     const bool is_last = tile.begin + tile.count == pass_.outputs;
@@ -207,7 +207,7 @@ class TileSums {
     }
     Work* const staged = samples_.make_room(Index{taps} * in_whole_vectors(count));
     for (const int cell : std::span(made.cells, count))
-      __builtin_prefetch(pass_.in + line.in + std::max(cell, 0) * pass_.samples.stride);
+      GRIDLERP_PREFETCH(pass_.in + line.in + std::max(cell, 0) * pass_.samples.stride);
     for (int at = 0; at < in_whole_vectors(count); ++at) {
       firsts_[at] = at * taps + lines::widening_of(pass_);
       for (int tap = 0; tap < taps && made.cells[at] > Spot::hard; ++tap) {

@@ -123,7 +123,7 @@ class StagedSlopes {
     }
     if (std::exchange(measured_, {first, first + count}) == Range{first, first + count})
       return false;
-    lengths_ = {pass_.rule.length};
+    lengths_.assign(1, pass_.rule.length);
     make_room(densities_, count);
     const LatticeAxis& axis = pass_.curve.axis;
     for (int at = 0; axis.nodes != nullptr && at < count && first + at < axis.cells(); ++at)

@@ -66,7 +66,7 @@ HWY_FLATTEN void sum_quads(const Samples<Work>& samples, const char* in, int beg
     const Index* const offsets = samples.offsets + at;
     constexpr int spacing = std::clamp<int>(cache_line / 2 / (Channels * sizeof(In)), 4, 16);
     for (int lane = 0; lane < lanes<Work>; lane += spacing)
-      __builtin_prefetch(in + ahead + offsets[lane], 0, 2);
+      GRIDLERP_PREFETCH(in + ahead + offsets[lane], 0, 2);
     const auto add = [&](Pixel& to, const Work* weights, auto term) HWY_ATTR {
 #pragma GCC unroll 4
       for (int channel = 0; channel < Channels; ++channel)
@@ -131,7 +131,7 @@ HWY_FLATTEN void sum_first_axis_quads(const Samples<float>& samples, const char*
   for (int at = begin; at < end; at += lanes<float>, sums += lanes<float>) {
     const Index* const offsets = samples.offsets + at;
     for (int lane = 0; lane < lanes<float>; lane += tuning::prefetch_spacing)
-      __builtin_prefetch(in + ahead + offsets[lane], 0, 2);
+      GRIDLERP_PREFETCH(in + ahead + offsets[lane], 0, 2);
     const auto add = [&](Vec<float> sum, int axis, Index tap, Vec<float> term) HWY_ATTR {
       return add_taps<float>(sum, hn::Load(tag, weights[axis] + tap * batch + at), term);
     };
@@ -219,8 +219,8 @@ HWY_NOINLINE HWY_FLATTEN void sum_cells(const PointPass& pass, const Windows<flo
     int starts[Rank];
     for (int axis = 0; axis < Rank; ++axis) starts[axis] = windows.starts[axis][point];
     offsets[point] = quad_bytes * cell_index(pass.lattice.axes, starts);
-    __builtin_prefetch(cells + offsets[point]);
-    __builtin_prefetch(cells + offsets[point] + corners * sizeof(float) - 1);
+    GRIDLERP_PREFETCH(cells + offsets[point]);
+    GRIDLERP_PREFETCH(cells + offsets[point] + corners * sizeof(float) - 1);
   }
   for (int at = 0; at < count; at += lanes<float>) {
     const Neighbours<float, corners> near(cells, offsets + at);

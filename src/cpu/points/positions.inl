@@ -114,7 +114,7 @@ inline void search_nodes(const LatticeAxis& along, const double* values, int cou
   for (int point = 0; point < count; ++point) cells[point] = axis.bucket_of(values[point]);
 #pragma GCC unroll 8
   for (int point = 0; point < count; ++point) {
-    asm("");  // The processor's own gathers are no faster.
+    GRIDLERP_BARRIER();  // The processor's own gathers are no faster.
     cells[point] = axis.buckets[cells[point]];
   }
   for (int point = 0; point < count; ++point) {

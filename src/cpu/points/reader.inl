@@ -213,7 +213,7 @@ class Summer {
         picks_ ? 0 : pass_.rank - 1, samples_.taps, falling_strides_.data(),
         [&](Index offset, const auto& /*taps*/) {
           for (int point = 0; point < count; ++point)
-            __builtin_prefetch(in + offset + windows_.offsets[point], 0, 2);
+            GRIDLERP_PREFETCH(in + offset + windows_.offsets[point], 0, 2);
         },
         [](int /*axis*/, int /*tap*/) {}, [](int /*axis*/) {});
   }
@@ -423,7 +423,7 @@ class Summer {
     const Index* const offsets = windows_.offsets + begin;
     if (samples_.ahead && windows_.span > tuning::cached_bytes * 4) {
       for (int point = 0; point < end - begin; point += tuning::prefetch_spacing)
-        __builtin_prefetch(in + offsets[point] + *samples_.ahead, 0, 2);
+        GRIDLERP_PREFETCH(in + offsets[point] + *samples_.ahead, 0, 2);
     }
     copy_pieces([=](int point) { return in + offsets[point]; }, end - begin, bytes,
                 out + begin * pixel, pixel);

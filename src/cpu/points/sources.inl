@@ -152,7 +152,7 @@ class FloatSource {
     const Tag<float> tag;
     const Tag<Whole<float>> ints;
     const float* const own = floats_[axis] + at_;
-    __builtin_prefetch(reinterpret_cast<const char*>(own) + tuning::coordinates_ahead, 0, 2);
+    GRIDLERP_PREFETCH(reinterpret_cast<const char*>(own) + tuning::coordinates_ahead, 0, 2);
     const auto position = hn::LoadU(tag, own);
     const auto whole = hn::Floor(position);
     auto index = hn::ConvertTo(ints, whole);

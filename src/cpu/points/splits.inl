@@ -218,7 +218,7 @@ class Splits {
         for (int lane = 0; lane < lanes<float>; ++lane)
           offsets[lane] = std::min(at + lane, count - 1) * stride;
         for (Index lane = first[1] / rows_together % 4; lane < lanes<float>; lane += 4)
-          __builtin_prefetch(top + offsets[lane] + 2 * cache_line, 0, 2);
+          GRIDLERP_PREFETCH(top + offsets[lane] + 2 * cache_line, 0, 2);
         const Neighbours<float, rows_together> near(top, offsets);
         for (int own = 0; own < rows_together; ++own)
           hn::Store(near[own], Tag<float>(), dense + own * batch + at);

@@ -20,7 +20,7 @@ HWY_INLINE hn::Vec<D> load_every(D tag, const char* in, const Index* offsets) {
 /// Lane l of `words[k]` becomes word k of the quad at `in + offsets[l]`.
 HWY_INLINE void load_quads(const char* in, const Index* offsets, Words* words) {
   const WordTag tag;
-  asm volatile("" : "+r"(offsets));  // Loading them again beats keeping them in vector registers.
+  GRIDLERP_FORGET(offsets);  // Loading them again beats keeping them in vector registers.
   const Words a = load_every<4>(tag, in, offsets);
   const Words b = load_every<4>(tag, in, offsets + 1);
   const Words c = load_every<4>(tag, in, offsets + 2);

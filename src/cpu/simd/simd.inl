@@ -34,7 +34,7 @@ HWY_INLINE hn::Mask<Tag<T>> mask_of(std::uint64_t bits) {
 
 template <class Visit>
 HWY_INLINE void for_each_bit(std::uint64_t bits, Visit visit) {
-  for (; bits != 0; bits &= bits - 1) visit(__builtin_ctzll(bits));
+  for (; bits != 0; bits &= bits - 1) visit(std::countr_zero(bits));
 }
 
 /// `add_finite_tap`, or with `Guarded` `add_tap`, in every lane.
@@ -72,7 +72,7 @@ struct Totals {
 
 /// Asks memory for bytes that will be needed soon. They need not exist.
 HWY_INLINE void prefetch(const char* first, Index bytes) {
-  for (Index at = 0; at < bytes; at += cache_line) __builtin_prefetch(first + at, 0, 2);
+  for (Index at = 0; at < bytes; at += cache_line) GRIDLERP_PREFETCH(first + at, 0, 2);
 }
 
 /// Where to ask memory while a group of rows is read side by side: a little further along each, and

@@ -40,7 +40,7 @@ HWY_INLINE void copy_pieces(Source source, int count, Index bytes, char* to, Ind
     const auto copy_by = [&](auto pitch) {
 #pragma GCC unroll 8
       for (int point = 0; point < count; ++point) {
-        asm("");  // The processor's own gathers are no faster.
+        GRIDLERP_BARRIER();  // The processor's own gathers are no faster.
         std::memcpy(to + point * pitch, source(point), size);
       }
     };

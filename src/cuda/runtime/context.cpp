@@ -140,7 +140,7 @@ DeviceScope::DeviceScope(int device) : DeviceScope(usable(device), Untried()) {}
 
 DeviceScope::DeviceScope(int device, Untried /*tag*/) {
   const Driver* const driver = loaded_driver();
-  if (driver == nullptr) fail<DeviceError>("CUDA has started, but not from libcuda.so.1");
+  if (driver == nullptr) fail<DeviceError>("CUDA has started, but not from ", os::cuda_driver);
   // A thread has no context until it chooses, and is on device 0 meanwhile.
   void* context = nullptr;
   had_context_ = driver->current_context(&context) == 0 && context != nullptr;

@@ -31,7 +31,7 @@ const Driver* recently_loaded_driver() {
 const Driver* loaded_driver() {
   const Driver* known = found_driver;
   if (known != nullptr) return known;
-  void* const library = os::loaded_library("libcuda.so.1");
+  void* const library = os::loaded_library(os::cuda_driver);
   if (library == nullptr) return nullptr;
   auto driver = std::make_unique<Driver>();
   const auto find = [&](const char* name, auto& function) {

@@ -62,7 +62,7 @@ class Nvml {
     return !call("nvmlDeviceGetMigMode", handle, &is_split, &will_be_split) || is_split == 0;
   }
 
-  void* library_ = os::load_library("libnvidia-ml.so.1");
+  void* library_ = os::load_library(os::nvml);
 };
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "base/system.hpp"
-
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
@@ -16,6 +14,7 @@
 
 #include "base/integer.hpp"
 #include "base/memory.hpp"
+#include "base/system.hpp"
 
 namespace gridlerp::os {
 namespace {
@@ -70,6 +69,10 @@ void* allocate(Index bytes) {
   return memory;
 }
 
+void deallocate(void* memory) {
+  std::free(memory);
+}
+
 int fork_count() {
   return forks;
 }
@@ -83,6 +86,9 @@ std::chrono::nanoseconds coarse_time() {
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
+
+const char* const cuda_driver = "libcuda.so.1";
+const char* const nvml = "libnvidia-ml.so.1";
 
 void* load_library(const char* name) {
   return dlopen(name, RTLD_LAZY);
