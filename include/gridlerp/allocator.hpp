@@ -1,4 +1,4 @@
-// Sharing a GPU with a library whose allocator keeps freed memory for itself.
+// Working with the memory of a library that has an allocator of its own.
 #pragma once
 
 #include <functional>
@@ -32,5 +32,9 @@ using OutOfMemoryHandler = void (*)(Device device);
 /// When an allocation of gridlerp's own fails on a GPU, such as a `Grid`'s or a plan's, it calls
 /// `handler` and tries once more. Null, the default, is no handler.
 void set_out_of_memory_handler(OutOfMemoryHandler handler);
+
+/// For a result on the host that has not been touched yet. Huge pages take most of the cost out of
+/// writing to fresh memory, and an `Array` has them already.
+void prefer_huge_pages(void* memory, std::size_t bytes);
 
 }  // namespace gridlerp

@@ -132,6 +132,8 @@ nb::object Operand::produce(const Operation& operation, nb::handle out, const Vi
       strides && (shortcut_ != nullptr || nb::cast<bool>(library.attr("has_strides")));
   if (is_strided) result.strides = *strides;
   nb::object made = make(result, !is_strided);
+  if (!result.device.is_cuda())
+    prefer_huge_pages(result.data, result.shape.elements() * size_of(result.dtype));
   run(operation, result);
   if (shortcut_ != nullptr) return made;
   const nb::object hand_over = library.attr("hand_over");

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/system.hpp"
+
 namespace gridlerp {
 namespace {
 
@@ -25,6 +27,10 @@ std::shared_ptr<void> borrow_scratch(Index bytes, Device device, Stream stream) 
 
 void set_out_of_memory_handler(OutOfMemoryHandler handler) {
   out_of_memory_handler = handler;
+}
+
+void prefer_huge_pages(void* memory, std::size_t bytes) {
+  os::advise_huge_pages(memory, static_cast<Index>(bytes));
 }
 
 bool reclaim_memory(Device device) {

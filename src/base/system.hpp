@@ -41,6 +41,8 @@ int usable_cores();
 /// Aligned to a cache line at least. Null if there is no room.
 void* allocate(Index bytes);
 void deallocate(void* memory);
+/// Asks for huge pages under any memory that is large enough, where the system has them to give.
+void advise_huge_pages(void* memory, Index bytes);
 
 /// Differs between a process and its forked child, which has none of its threads.
 int fork_count();

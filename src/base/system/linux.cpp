@@ -58,14 +58,19 @@ int usable_cores() {
   return static_cast<int>(std::clamp<Index>(cores, 1, limits().cores));
 }
 
+constexpr Index huge_page = 2 << 20;
+
+void advise_huge_pages(void* memory, Index bytes) {
+  if (memory == nullptr || bytes < 2 * huge_page) return;
+  const auto lead = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(memory) % huge_page);
+  madvise(static_cast<char*>(memory) + lead, bytes - lead, MADV_HUGEPAGE);
+}
+
 void* allocate(Index bytes) {
   constexpr Index cache_line = 64;
-  constexpr Index huge_page = 2 << 20;
-  const bool large = bytes >= 2 * huge_page;
-  const Index alignment = large ? huge_page : cache_line;
+  const Index alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
   void* const memory = std::aligned_alloc(alignment, round_up(bytes, alignment));
-  // Huge pages take most of the cost out of touching fresh memory.
-  if (memory != nullptr && large) madvise(memory, bytes, MADV_HUGEPAGE);
+  advise_huge_pages(memory, bytes);
   return memory;
 }
 

@@ -29,6 +29,9 @@ int usable_cores() {
   return std::max(1, static_cast<int>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)));
 }
 
+// Large pages need a privilege there.
+void advise_huge_pages(void* /*memory*/, Index /*bytes*/) {}
+
 void* allocate(Index bytes) {
   constexpr std::size_t cache_line = 64;
   return _aligned_malloc(bytes, cache_line);
