@@ -12,7 +12,12 @@ nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 gridlerp_flags(_core)
 target_link_libraries(_core PRIVATE gridlerp)
 # Keeps our CUDA runtime apart from those of the array libraries in the same process.
-target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
+
+if(GRIDLERP_NVPRUNE)
+  include(${PROJECT_SOURCE_DIR}/cmake/prune.cmake)
+  gridlerp_link_pruned(_core)
+endif()
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION gridlerp COMPONENT python)
