@@ -134,11 +134,14 @@ bool flush(int file) {
 std::optional<FileStatus> status_of(int file) {
   const DWORD type = GetFileType(handle_of(file));
   if (type != FILE_TYPE_DISK) return FileStatus{.is_pipe = type == FILE_TYPE_PIPE};
+  // A file that Wine inherits has a size, but nothing else to tell.
   BY_HANDLE_FILE_INFORMATION about{};
-  if (!check(GetFileInformationByHandle(handle_of(file), &about))) return std::nullopt;
+  LARGE_INTEGER size{};
+  const bool is_known = GetFileInformationByHandle(handle_of(file), &about);
+  if (!check(GetFileSizeEx(handle_of(file), &size) || is_known)) return std::nullopt;
   return FileStatus{
       .is_regular = (about.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) == 0,
-      .bytes = static_cast<Index>(join(about.nFileSizeHigh, about.nFileSizeLow)),
+      .bytes = size.QuadPart,
       .identity = {about.dwVolumeSerialNumber, join(about.nFileIndexHigh, about.nFileIndexLow)}};
 }
 
