@@ -16,7 +16,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def delay_of(call, clock):
     sent = []
     send = lambda: sent.append(clock()) or os.kill(os.getpid(), signal.SIGINT)
-    threading.Timer(0.1, send).start()
+    threading.Timer(0.04, send).start()
     try:
         call()
     except KeyboardInterrupt:
