@@ -15,7 +15,8 @@ constexpr std::string_view differentiable =
 void check_values(const ConstView& values, const Shape& in, const Shape& expected) {
   if (values.shape == expected) return;
   fail("values has shape ", to_string(values.shape), ", but must have that of the result for data ",
-       "of shape ", to_string(in), ", which is ", to_string(expected), "; the data's shape includes any batch and channels");
+       "of shape ", to_string(in), ", which is ", to_string(expected),
+       "; the data's shape includes any batch and channels");
 }
 
 void check_device(std::string_view name, Device own, Device others) {
