@@ -88,7 +88,7 @@ class MappedLines {
     Shape batch;
     for (const int axis : paired) batch.push_back(row.shape[axis]);
     field.pair(paired, batch, "positions");
-    return {std::move(field), {.shape = {row.shape[last]}, .rows = {row}, .orders = {derivative}}};
+    return {field, {.shape = {row.shape[last]}, .rows = {row}, .orders = {derivative}}};
   }
 
  private:
