@@ -35,7 +35,7 @@
 namespace gridlerp {
 
 /// A count, an index or a stride, of 64 bits: `long`, or on Windows `long long`. Literals name
-/// these types since NVRTC has no <cstdint>.
+/// these types since NVRTC has no standard headers.
 using Index = decltype(0x100000000);
 using UnsignedIndex = decltype(0x100000000U);
 static_assert(sizeof(void*) == 8, "gridlerp needs a 64-bit system");
