@@ -1,17 +1,10 @@
 #include "gridlerp/interp.hpp"
 
-#include "adjoint/reduce.hpp"
-#include "api/adjoint.hpp"
-#include "api/part.hpp"
-#include "axis/transpose.hpp"
+#include "api/along.hpp"
 #include "base/float_mode.hpp"
 #include "base/overlap.hpp"
-#include "base/plan_cache.hpp"
 #include "base/precision.hpp"
 #include "gridlerp/resample.hpp"
-#include "gridlerp/types/message.hpp"
-#include "lines/cells.hpp"
-#include "lines/run.hpp"
 #include "lines/tables.hpp"
 #include "lines/votes.hpp"
 #include "points/placement.hpp"
@@ -19,60 +12,10 @@
 namespace gridlerp {
 namespace {
 
-using lines::Keys;
-using lines::Task;
-
-/// Shared coordinates get a table if they are no more than this together.
-constexpr Index most_tabled = 1 << 16;
-
-/// Nodes or points, and what errors call them.
-struct Coordinates {
-  ConstView view;
-  std::string_view name;
-
-  /// How many each line has.
-  Index count(const Shape& data, int axis) const {
-    if (is_complex(view.dtype)) fail<TypeError>(name, " is complex, but must be real");
-    if (view.shape.rank() == 1) return view.shape[0];
-    lines::check_broadcast(view.shape, data, axis, name, "flat");
-    return view.shape[axis];
-  }
-
-  bool is_shared() const { return view.shape.rank() == 1; }
-  bool is_listed() const { return is_shared() && !view.device.is_cuda(); }
-
-  /// One line of them for many of the data's is as good as flat.
-  void settle(const Shape& data, int axis, Stream stream) {
-    check_input(view, stream, name);
-    if (is_shared() || view.shape.elements() != view.shape[axis] || data.elements() == data[axis])
-      return;
-    view.shape = {view.shape[axis]};
-    view.strides = {view.strides[axis]};
-  }
-};
+using namespace along;
 
 bool fits_float(DType dtype) {
   return !types_need_double(dtype, dtype);
-}
-
-lines::Placing placing_of(DType nodes, DType points, std::optional<double> period) {
-  if (period && !(*period > 0 && std::isfinite(*period)))
-    fail("period is ", *period, ", but must be a finite number more than 0");
-  lines::Placing placing{.has_single_points = points == DType::float32,
-                         .period = period.value_or(0)};
-  const bool has_whole_period =
-      placing.period == std::floor(placing.period) && placing.period < 0x1p63;
-  if (is_integer(nodes) && is_integer(points) && std::max(size_of(nodes), size_of(points)) == 8 &&
-      has_whole_period) {
-    placing.keys = Keys::whole;
-    const auto is_unsigned = [](DType dtype) {
-      return visit_real(dtype, []<class T>(T /*number*/) { return std::is_unsigned_v<T>; });
-    };
-    placing.bias = is_unsigned(nodes) && is_unsigned(points) ? std::uint64_t{1} << 63U : 0;
-  } else if (!is_integer(nodes)) {
-    placing.rounding = std::ldexp(1.0, -significant_bits(nodes));
-  }
-  return placing;
 }
 
 /// A short list on the host as floats, if that changes none of it. Floats are searched sooner.
@@ -86,79 +29,6 @@ ConstView narrowed(const ConstView& points) {
   };
   if (!std::ranges::all_of(wide, is_float)) return points;
   return std::vector<float>(wide.begin(), wide.end());
-}
-
-/// A byte for each line of `checked`, on its device, that is set if they are out of order.
-View faults_of(const ConstView& checked, int axis, const lines::Placing& placing, Stream stream) {
-  const ConstView native =
-      checked.device.is_cuda() && checked.byte_swapped ? scratch_copy(checked, stream) : checked;
-  LinePass pass(native, axis, placing);
-  View faults = scratch(DType::uint8, {pass.line_count()}, checked.device, stream);
-  pass.node_faults = static_cast<char*>(faults.data);
-  backend_of(checked.device).run(pass, stream);
-  return faults;
-}
-
-/// Refuses shared coordinates that are out of order, and returns whether it could tell. On a GPU
-/// that takes a wait, which a graph has no room for.
-bool check_order(const Coordinates& given, const lines::Placing& placing, Stream stream) {
-  const auto& [view, name] = given;
-  if (!given.is_shared() || backend_of(view.device).is_capturing(stream)) return false;
-  char fault = 0;
-  copy(faults_of(view, 0, placing, stream), View(&fault, DType::uint8, {1}), stream);
-  if (fault == 0) return true;
-  const Nodes nodes(view, stream);
-  const std::vector<double>& values = nodes.values();
-  if (view.dtype == DType::int64 && std::ranges::count(values, -0x1p63) != 0)
-    fail(name, " has NaT, or the lowest int64, which stands for it");
-  if (values.size() == 1) fail(name, "[0] is ", values[0], ", but every coordinate must be finite");
-  check_nodes(nodes, name);
-  const double span = std::fabs(values.back() - values.front());
-  if (placing.period != 0 && span > placing.period)
-    fail(name, " spans ", span, ", which is more than the period of ", placing.period);
-  fail(name,
-       " has integers that are too large to tell apart among points of another kind; give both the "
-       "same type");
-}
-
-/// For nodes that have been checked.
-LinePass pass_of(Task task, const lines::LineArrays& arrays, const Options& options,
-                 const lines::Placing& placing) {
-  LinePass pass(task, arrays, options);
-  pass.placing = placing;
-  pass.are_checked = true;
-  return pass;
-}
-
-/// The filter of coordinates on the host, from the cache. Null if `make` declines.
-std::shared_ptr<const Separable> cached_table(const LinePass& pass, const lines::LineArrays& arrays,
-                                              const Options& options,
-                                              const std::function<std::optional<Filter>()>& make) {
-  PlanKey key(pass.task == Task::rebin ? "rebin" : "interp", options);
-  key.add(pass.sums_in_double);
-  key.add(pass.rule.length);
-  key.add(pass.placing.period);
-  key.add(pass.placing.has_single_points);
-  for (const ConstView& view : {arrays.at, arrays.nodes.value()}) {
-    std::vector<char> bytes(view.shape[0] * size_of(view.dtype));
-    copy(view, View(bytes.data(), view.dtype, view.shape));
-    key.add(view.dtype);
-    key.add(bytes);
-  }
-  return cached_plan(key, [&]() -> std::shared_ptr<const Separable> {
-    std::optional<Filter> filter = make();
-    if (!filter) return nullptr;
-    return std::make_shared<const Separable>(std::vector{std::move(*filter)}, options);
-  });
-}
-
-/// The arrays as a pass can read them.
-lines::LineArrays readable(const lines::LineArrays& arrays, const Coordinates& nodes,
-                           const Coordinates& points, Stream stream) {
-  const View& out = arrays.out;
-  return {lines::readable(arrays.in, out, stream, "data"), out, arrays.axis,
-          lines::readable(points.view, out, stream, points.name),
-          lines::readable(nodes.view, out, stream, nodes.name)};
 }
 
 /// With the boundary that a call has.
@@ -248,104 +118,6 @@ struct EvenMap {
     backend_of(positions.device).run(pass_of(Task::locate, arrays, outwards, placing), stream);
   }
 };
-
-/// With a method and a boundary that say nothing.
-Options rebin_options(Options options, const Along& call) {
-  if (options.method == Method::area) options.method = Method::linear;
-  check_options(options, 1, "rebin");
-  if (options.method != Method::linear)
-    fail("rebin takes means over cells, and has no method '", name_of(options.method),
-         "'; use interp to read at points");
-  if (const Boundary boundary = options.boundary.along(0, Boundary::fill);
-      boundary != Boundary::fill && !(call.period && boundary == Boundary::periodic)) {
-    fail("rebin fills the cells that are not covered, and has no boundary '", name_of(boundary),
-         "'; give a period for an axis that repeats");
-  }
-  return options;
-}
-
-/// One line of each type with no memory, which is enough to make a table for.
-lines::LineArrays outline_of(const ConstView& nodes, const ConstView& points, Index length,
-                             Index outputs, DType in, DType out) {
-  return {ConstView(nullptr, in, {length}), View(nullptr, out, {outputs}), 0, points, nodes};
-}
-
-/// New cells may go round any number of times.
-lines::Placing without_period(const lines::Placing& placing) {
-  return {placing.keys, placing.bias};
-}
-
-/// Whether a `rebin` tries for a table. That changes its last bits, so it goes by the edges alone.
-bool is_tabled(const Coordinates& edges, const Coordinates& wanted) {
-  return edges.is_shared() && wanted.is_shared() &&
-         edges.view.shape[0] + wanted.view.shape[0] <= most_tabled;
-}
-
-void bring_to_host(Coordinates& edges, Coordinates& wanted, Device device, Stream stream) {
-  refuse_capture(device, stream, "rebin with shared edges");
-  for (Coordinates* given : {&edges, &wanted}) {
-    if (given->view.device.is_cuda()) given->view = copy_to({}, given->view, stream).view();
-  }
-}
-
-/// For edges on the host, which it checks. Null if the cells suit no table.
-std::shared_ptr<const Separable> table_over_cells(const Coordinates& edges,
-                                                  const Coordinates& wanted, Index length, DType in,
-                                                  DType out, const Options& options,
-                                                  const Along& call) {
-  const lines::Placing placing = placing_of(edges.view.dtype, wanted.view.dtype, call.period);
-  check_order(edges, placing, nullptr);
-  check_order(wanted, without_period(placing), nullptr);
-  if (wanted.view.shape[0] < 2 || options.min_valid != 0) return nullptr;
-  const lines::LineArrays arrays =
-      outline_of(edges.view, wanted.view, length, wanted.view.shape[0] - 1, in, out);
-  const LinePass pass = pass_of(Task::rebin, arrays, options, placing);
-  return cached_table(pass, arrays, options, [&] { return lines::filter_over_cells(pass); });
-}
-
-Part part_of(const Separable& table, const Options& options, DType data, int axis, Range outputs) {
-  return Part(std::make_shared<Part::State>(
-      options, data, std::vector{axis}, std::vector{outputs},
-      Shape{table.filters()[0].table().outputs()},
-      [&](bool /*in_double*/) -> const Separable& { return table; }, std::vector{0}));
-}
-
-/// Checks what both operations share. Returns false if there is nothing to make.
-bool check_call(const ConstView& data, const View& out, const Shape& shape, const Options& options,
-                Stream stream) {
-  check_arrays(data, out, shape, stream);
-  check_output_dtype(data.dtype, out.dtype, options);
-  resolve_fill(options, out.dtype);
-  return out.shape.elements() != 0;
-}
-
-int axis_of(const Shape& data, int axis) {
-  axis = normalize_axis(axis, data.rank());
-  if (data[axis] == 0)
-    fail("data has no samples along axis ", axis, " (shape ", to_string(data), ")");
-  return axis;
-}
-
-/// Gathers masses for cells that each cover very many others, so that many threads share the work.
-void rebin_lines(LinePass pass, Device device, Stream stream) {
-  const Index cells = pass.node_count - 1;
-  int levels = 0;
-  for (Index each = cells / pass.outputs; cells / pass.outputs >= 256 && each >= 16;
-       each >>= lines::Mass::shift)
-    pass.mass_count += lines::masses_at(++levels, cells);
-  const View masses =
-      levels == 0 ? View()
-                  : scratch(DType::uint8, {pass.line_count(), pass.mass_count, sizeof(lines::Mass)},
-                            device, stream);
-  pass.masses = static_cast<lines::Mass*>(masses.data);
-  pass.task = Task::gather_masses;
-  while (pass.mass_levels < levels) {
-    ++pass.mass_levels;
-    backend_of(device).run(pass, stream);
-  }
-  pass.task = Task::rebin;
-  backend_of(device).run(pass, stream);
-}
 
 }  // namespace
 
@@ -488,103 +260,6 @@ void Interpolation::prepare(Device device) const {
   backend_of(device).prepare_lines();
 }
 
-Shape Rebinning::output_shape(const Shape& data) const {
-  const int axis = axis_of(data, call_.axis);
-  const Index count = Coordinates{edges_, "edges"}.count(data, axis);
-  if (count != data[axis] + 1 && !(call_.period && count == data[axis])) {
-    fail("edges has ", count, " values for a line, but needs ", data[axis] + 1,
-         ": one more than the cells along axis ", axis, " of data (shape ", to_string(data), ")");
-  }
-  Shape shape = data;
-  shape[axis] = Coordinates{new_edges_, "new_edges"}.count(data, axis) - 1;
-  if (shape[axis] < 0)
-    fail("new_edges is empty, but needs one value more than there are new cells");
-  return shape;
-}
-
-void Rebinning::operator()(const ConstView& data, const View& out, Stream stream) const {
-  const DefaultFloatMode float_mode;
-  const Options options = rebin_options(options_, call_);
-  const bool makes_any = check_call(data, out, output_shape(data.shape), options, stream);
-  const int axis = axis_of(data.shape, call_.axis);
-  Coordinates edges{edges_, "edges"};
-  Coordinates wanted{new_edges_, "new_edges"};
-  edges.settle(data.shape, axis, stream);
-  wanted.settle(data.shape, axis, stream);
-  if (is_tabled(edges, wanted)) {
-    bring_to_host(edges, wanted, data.device, stream);
-    if (const auto table = table_over_cells(edges, wanted, data.shape[axis], data.dtype, out.dtype,
-                                            options, call_))
-      return table->apply(data, out, {&axis, 1}, stream);
-  }
-  const lines::Placing placing = placing_of(edges_.dtype, new_edges_.dtype, call_.period);
-  const lines::Placing unbounded = without_period(placing);
-  const bool are_checked = check_order(edges, placing, stream);
-  const bool are_wanted_checked = check_order(wanted, unbounded, stream);
-  if (!makes_any) return;
-
-  lines::LineArrays arrays{data, out, axis, {}};
-  arrays = readable(arrays, edges, wanted, stream);
-  const View faults = are_checked ? View() : faults_of(arrays.nodes.value(), axis, placing, stream);
-  const View wanted_faults =
-      are_wanted_checked ? View() : faults_of(arrays.at, axis, unbounded, stream);
-  LinePass pass = pass_of(Task::rebin, arrays, options, placing);
-  pass.node_faults = static_cast<char*>(faults.data);
-  pass.at_faults = static_cast<const char*>(wanted_faults.data);
-  lines::run_parts(pass, options, out,
-                   [&](const LinePass& part) { rebin_lines(part, data.device, stream); });
-}
-
-void Rebinning::adjoint(const ConstView& values, const View& out, Stream stream) const {
-  const DefaultFloatMode float_mode;
-  const Options options = rebin_options(options_, call_);
-  check_adjoint(options, values, out, output_shape(out.shape), stream);
-  if (values.shape.elements() == 0) return adjoint::fill_with_zeros(out, stream);
-  const int axis = axis_of(out.shape, call_.axis);
-  Coordinates edges{edges_, "edges"};
-  Coordinates wanted{new_edges_, "new_edges"};
-  edges.settle(out.shape, axis, stream);
-  wanted.settle(out.shape, axis, stream);
-  std::shared_ptr<const Separable> table;
-  if (is_tabled(edges, wanted)) {
-    bring_to_host(edges, wanted, out.device, stream);
-    table =
-        table_over_cells(edges, wanted, out.shape[axis], DType::float64, DType::float64, {}, call_);
-  }
-  if (!table) {
-    fail("rebin has an adjoint only for edges that all lines share, up to ", most_tabled,
-         " in all, and for new cells of like sizes; detach the data, or use resize with 'area'");
-  }
-  Transpose(table->filters(), {&axis, 1}, false).apply(values, out, stream);
-}
-
-bool Rebinning::has_parts(Index length) const {
-  const DefaultFloatMode float_mode;
-  const Coordinates edges{edges_, "edges"};
-  const Coordinates wanted{new_edges_, "new_edges"};
-  const DType any = DType::complex128;
-  Options options = rebin_options(options_, call_);
-  options.dtype.reset();
-  return edges.is_listed() && wanted.is_listed() && is_tabled(edges, wanted) &&
-         edges_.shape[0] == length + 1 &&
-         table_over_cells(edges, wanted, length, any, any, options, call_) != nullptr;
-}
-
-Part Rebinning::part(const std::vector<Range>& outputs, DType data) const {
-  const DefaultFloatMode float_mode;
-  const Index length = edges_.shape.elements() - 1;
-  if (!has_parts(length))
-    fail("only a rebin with a table of flat edges can be cut along its lines");
-  const Options options = rebin_options(options_, call_);
-  return part_of(*table_over_cells({edges_, "edges"}, {new_edges_, "new_edges"}, length, data,
-                                   output_dtype(data), options, call_),
-                 options, data, call_.axis, outputs.at(0));
-}
-
-void Rebinning::prepare(Device device) const {
-  backend_of(device).prepare_lines();
-}
-
 void interp(const ConstView& data, const ConstView& nodes, const ConstView& at, const View& out,
             const Options& options, const Along& call) {
   Interpolation(nodes, at, options, call)(data, out, call.stream);
@@ -593,16 +268,6 @@ void interp(const ConstView& data, const ConstView& nodes, const ConstView& at, 
 Array interp(const ConstView& data, const ConstView& nodes, const ConstView& at,
              const Options& options, const Along& call) {
   return Interpolation(nodes, at, options, call)(data, call.stream);
-}
-
-void rebin(const ConstView& data, const ConstView& edges, const ConstView& new_edges,
-           const View& out, const Options& options, const Along& call) {
-  Rebinning(edges, new_edges, options, call)(data, out, call.stream);
-}
-
-Array rebin(const ConstView& data, const ConstView& edges, const ConstView& new_edges,
-            const Options& options, const Along& call) {
-  return Rebinning(edges, new_edges, options, call)(data, call.stream);
 }
 
 }  // namespace gridlerp
