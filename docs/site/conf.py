@@ -20,6 +20,8 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "breat
 
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "docs", "docs/**"]
+# Sphinx follows links, and Wine keeps one to the root in its build.
+exclude_patterns = ["build*", "dist", ".*"]
 myst_heading_anchors = 4
 myst_url_schemes = ["http", "https"]
 smartquotes = False  # It would make a dash of the two hyphens of an option.
