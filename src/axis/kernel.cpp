@@ -13,7 +13,7 @@ namespace {
     for (double& distance : distances) {
       if constexpr (std::is_same_v<decltype(record), bases::Lanczos>) {
         // Its test of the radius would keep the loop from being vectorised.
-        distance = kernels::sinc(distance) * kernels::sinc(distance / how.radius);
+        distance = kernels::lanczos(distance, how.radius);
       } else {
         distance = record.at(how, distance);
       }

@@ -287,18 +287,19 @@ struct Lanczos : Usual {
   static constexpr bool has_radius = true;
 
   GRIDLERP_HD static double at(Parameters<double> how, double distance) {
-    return kernels::lanczos(distance, how.radius);
+    return distance < how.radius ? kernels::lanczos(distance, how.radius) : 0;
   }
 };
 
-/// The same as a polynomial, for values in float.
+/// The same as a polynomial, for sums in float.
 template <int Radius>
 struct FittedLanczos : Usual {
   static constexpr int taps = 2 * Radius;
 
-  GRIDLERP_HD static void weigh(Parameters<float> /*how*/, Split<float> at, bool /*slope*/,
+  GRIDLERP_HD static void weigh(Parameters<float> /*how*/, Split<float> at, bool slope,
                                 float* weights) {
-    points::weigh_lanczos_in_float<Radius>(at.fraction, weights);
+    slope ? points::weigh_lanczos_in_float<Radius, true>(at.fraction, weights)
+          : points::weigh_lanczos_in_float<Radius>(at.fraction, weights);
   }
 };
 

@@ -65,28 +65,39 @@ constexpr int most_short_spline_axes = 3;
 
 constexpr double pi = 3.14159265358979323846;
 
-/// sin(pi x) / (pi x) for x >= 0, exactly zero at the positive integers. It sums the sine's series
-/// itself so that a compiler can evaluate it.
-GRIDLERP_HD constexpr double sinc(double x) {
-  const auto whole = static_cast<Index>(x + 0.5);  // NOLINT(bugprone-incorrect-roundings)
-  const double rest = x - static_cast<double>(whole);
+/// sin(pi x) / (pi x) for x within a half of zero. It sums the series itself so that a compiler can
+/// evaluate it.
+GRIDLERP_HD constexpr double central_sinc(double x) {
   double series = 1;
+  GRIDLERP_ALWAYS_UNROLL
   for (int power = 22; power > 0; power -= 2)
-    series = 1 - series * (pi * rest * pi * rest) * (1.0 / (power * (power + 1)));
-  if (whole == 0) return series;
-  return (whole % 2 == 0 ? rest : -rest) / x * series;
+    series = 1 - series * (pi * x * pi * x) * (1.0 / (power * (power + 1)));
+  return series;
 }
 
+/// The same for x from 0 to 2^30, exactly zero at the positive integers.
+GRIDLERP_HD constexpr double sinc(double x) {
+  const auto whole = static_cast<int>(x + 0.5);  // NOLINT(bugprone-incorrect-roundings)
+  const double rest = x - whole;
+  // With no branch, so that a loop of these can be made of vectors.
+  const double share = rest * (1 - 2 * (whole & 1)) / (x < 0.25 ? 1 : x);
+  return (x < 0.25 ? 1 : share) * central_sinc(rest);
+}
+
+/// For a distance up to the radius.
 GRIDLERP_HD constexpr double lanczos(double distance, int radius) {
-  return distance < radius ? sinc(distance) * sinc(distance / radius) : 0;
+  return sinc(distance) * sinc(distance / radius);
 }
 
 GRIDLERP_HD double sinc_slope(double x) {
   const double half_sine = pi * x / 2 * sinc(x / 2);
-  if (x > 0.03) return (1 - 2 * half_sine * half_sine - sinc(x)) / x;
-  // The difference above cancels here, so this is its series.
+  const double quotient = (1 - 2 * half_sine * half_sine - sinc(x)) / (x > 0.03 ? x : 1);
+  // Near zero that difference cancels, so this is its series.
   const double square = pi * x * pi * x;
-  return pi * pi * x * (-1.0 / 3 + square * (1.0 / 30 - square * (1.0 / 840 - square / 45360)));
+  const double series =
+      pi * pi * x * (-1.0 / 3 + square * (1.0 / 30 - square * (1.0 / 840 - square / 45360)));
+  const double share = x > 0.03 ? 1 : 0;
+  return share * quotient + (1 - share) * series;
 }
 
 GRIDLERP_HD double lanczos_slope(double distance, int radius) {

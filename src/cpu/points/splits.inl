@@ -159,9 +159,7 @@ class Splits {
   /// If it `has_floats`: the coordinates, side by side.
   const float* floats(int axis) const { return floats_[axis]; }
   bool rounds() const { return rounds_; }
-  bool keeps_rests() const {
-    return pass.basis.has_radius && (pass.has_slopes() || pass.sums_in_double);
-  }
+  bool keeps_rests() const { return pass.basis.has_radius && pass.sums_in_double; }
 
   const PointPass& pass;
   bool has_floats = false;

@@ -16,8 +16,11 @@ template <int Taps, class Work>
 HWY_NOINLINE HWY_FLATTEN void weigh_batch(const PointPass& pass, const Basis& basis, bool slope,
                                           const Work* fractions, int count, Work* weights) {
   if constexpr (Taps >= 4 && std::is_same_v<Work, float>) {
-    if (basis.has_radius)
-      return weigh_each<bases::FittedLanczos<Taps / 2>, false, Work>({}, fractions, count, weights);
+    using Fitted = bases::FittedLanczos<Taps / 2>;
+    if (basis.has_radius) {
+      return slope ? weigh_each<Fitted, true, Work>({}, fractions, count, weights)
+                   : weigh_each<Fitted, false, Work>({}, fractions, count, weights);
+    }
   }
   const Parameters<Work> how = pass.lattice.values.parameters<Work>();
   visit_polynomials<Taps>(basis, [&]<class Record>(Record /*record*/) HWY_ATTR {
@@ -74,11 +77,10 @@ HWY_NOINLINE HWY_FLATTEN void weigh_pieces(const LatticeAxis& axis, bool slope,
   }
 }
 
-/// `points::weigh_lanczos` where that has no polynomial, a tap at a time.
-template <class Work>
+/// `points::weigh_lanczos` in double, a tap at a time.
 HWY_NOINLINE HWY_FLATTEN void weigh_lanczos(int radius, bool slope,
                                             const double* HWY_RESTRICT rests, int count,
-                                            Work* HWY_RESTRICT weights) {
+                                            double* HWY_RESTRICT weights) {
   constexpr int most = 64;
   for (int first = 0; first < count; first += most, rests += most, weights += most) {
     const int points = std::min(most, count - first);
@@ -99,8 +101,7 @@ HWY_NOINLINE HWY_FLATTEN void weigh_lanczos(int radius, bool slope,
     for (int tap = 0; tap < 2 * radius; ++tap) {
       for (int at = 0; at < (slope ? points : 0); ++at)
         values[tap][at] = slopes[tap][at] - values[tap][at] * sum_slopes[at] / sums[at];
-      for (int at = 0; at < points; ++at)
-        weights[tap * batch + at] = static_cast<Work>(values[tap][at] / sums[at]);
+      for (int at = 0; at < points; ++at) weights[tap * batch + at] = values[tap][at] / sums[at];
     }
   }
 }
@@ -185,8 +186,10 @@ class Windows {
       std::fill_n(to - (tap + 1) * batch, count, 0);
       std::fill_n(to + (own.taps + tap) * batch, count, 0);
     }
-    if (own.has_radius && (slope || std::is_same_v<Work, double>))
-      return weigh_lanczos(own.taps / 2, slope, splits.rests[axis] + begin, count, to);
+    if constexpr (std::is_same_v<Work, double>) {
+      if (own.has_radius)
+        return weigh_lanczos(own.taps / 2, slope, splits.rests[axis] + begin, count, to);
+    }
     const Work* const fractions = (own.picks ? splits.rounded : splits.fractions)[axis] + begin;
     own.has_pieces ? weigh_pieces(pass_.lattice.axes[axis], slope, splits.indices[axis] + begin,
                                   fractions, count, to)
