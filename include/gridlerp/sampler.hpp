@@ -29,7 +29,11 @@ struct WorkFor<float, false> {
 };
 
 /// The coefficients of a high order over many axes are too large beside their samples for float.
-template <class T, int Order, int Rank, bool Outgrows = (Order > 3 && Rank > 2)>
+GRIDLERP_HD constexpr bool outgrows_float(int order, int rank) {
+  return order > 3 && order + rank > 7;
+}
+
+template <class T, int Order, int Rank, bool Outgrows = outgrows_float(Order, Rank)>
 struct SplineWorkFor : WorkFor<T> {};
 template <class T, int Order, int Rank>
 struct SplineWorkFor<T, Order, Rank, true> : WorkFor<double> {};

@@ -299,7 +299,8 @@ Lattice<max_point_rank> Grid::lattice(DType dtype, int rank, Method method, Devi
   if (order != field.options.order)
     fail<TypeError>("the sampler is for order ", order, ", but the grid's is ",
                     field.options.order);
-  const DType value = order > 3 && rank > 2 ? DType::float64 : result_dtype(dtype, {});
+  const DType value =
+      points::outgrows_float(order, rank) ? DType::float64 : result_dtype(dtype, {});
   if (value == DType::float32 && field.basis().is_prefiltered && field.needs_double(value))
     fail("nodes this uneven need a sampler that sums in double; make the grid of float64");
   const Field& ready = state_->on(device, value).field;

@@ -106,6 +106,7 @@ void Sampling::operator()(const ConstView& data, const View& out, Stream stream)
   for (ConstView& row : own) {
     if (!call_.fills.empty() && overlap(row, out)) row = scratch_copy(row, stream);
   }
+  if (call_.fills.empty()) field.interleave(points, stream);
   read_with_fills(field, call_.fills, out, stream, [&](const Field& ready, const View& part) {
     options_.basis().is_hermite ? read_curves(ready, own[0], part, stream, false, call_.relative)
                                 : ready.read(own, part, stream, false, call_.relative);

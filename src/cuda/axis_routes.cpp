@@ -50,12 +50,14 @@ bool is_better_across(const PlaneJob& job) {
   constexpr Index most_channels = 48;
   const PlanePass& pass = job.pass;
   if (pass.channels > most_channels) return true;
-  if (pass.sums_in_double || pass.byte_swapped) return false;
-  const DeviceTable<float>& y = job.y.in<float>();
+  if (pass.byte_swapped) return false;
   const Index columns = (keeps_x(job) ? job.x.length : job.x.weights->table.length) * pass.channels;
-  return y.banded.slots != 0 && columns >= warp / 2 &&
-         (columns < fewest_columns ||
-          (y.rolling.slots == 0 && y.view.taps >= tuning::wide_windows::fewest_taps));
+  return with_work(pass, [&]<class Work>(Work /*work*/) {
+    const DeviceTable<Work>& y = job.y.in<Work>();
+    return y.banded.slots != 0 && columns >= warp / 2 &&
+           (columns < fewest_columns ||
+            (y.rolling.slots == 0 && y.view.taps >= tuning::wide_windows::fewest_taps));
+  });
 }
 
 bool may_sum_y_first(const PlaneJob& job) {
@@ -123,7 +125,7 @@ bool runs_along(const LineJob& job) {
 constexpr Route<LineJob> line_routes[] = {
     {"cuda/lines/across",
      [](const LineJob& job) {
-       return in_float(job) && !job.pass.moves_bits && job.pass.runs_across_lines() &&
+       return !job.pass.moves_bits && job.pass.runs_across_lines() &&
               job.pass.lines.elements() >= 2 * warp;
      },
      plan_across},

@@ -1,6 +1,7 @@
 #include "points/field.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/arguments.hpp"
 #include "base/overlap.hpp"
@@ -160,7 +161,7 @@ Passes<PointPass> Field::describe(const View& out, int point_rank, bool slopes) 
 bool Field::needs_double(DType output) const {
   // A spline's coefficients, and so their rounding, can be this many times the samples'.
   constexpr double gains[] = {1, 1, 2, 3, 4.8, 7.5};
-  constexpr double most_gain = 64;
+  constexpr double most_gain = 128;
   Roughness roughness;
   double gain = 1;
   for (int number = 0; number < rank(); ++number) {
@@ -171,6 +172,36 @@ bool Field::needs_double(DType output) const {
   }
   return (options.order > 3 && gain > most_gain) ||
          sums_need_double(samples.dtype, output, options, roughness);
+}
+
+void Field::interleave(const Shape& points, Stream stream) {
+  constexpr Index fewest_points_a_cell = 2;
+  constexpr Index fewest_reads = 1 << 22;
+  const Basis joint = basis();
+  if (!samples.device.is_cuda() || !joint.is_polynomial || joint.picks || joint.is_prefiltered ||
+      options.nodata || rank() > 3 || size_of(samples.dtype) > 4)
+    return;
+  int channel = -1;
+  Index cells = 1;
+  for (int axis = 0; axis < samples.shape.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) != 0) {
+      cells *= samples.shape[axis];
+    } else if (samples.shape[axis] > 1 && items_along(axis) == 1) {
+      channel = axis;
+    }
+  }
+  // Points in rows are likely to be an image's, and to read close together.
+  const Index count = points.elements();
+  if (channel < 0 || samples.shape[channel] % 4 != 0 || std::ranges::count(points, count) == 0 ||
+      std::abs(samples.strides[channel]) < cells || count < fewest_points_a_cell * cells ||
+      count * (samples.shape.elements() / cells) < fewest_reads)
+    return;
+  std::vector<int> order(samples.shape.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + channel, order.begin() + channel + 1, order.end());
+  const View moved = in_order(scratch(samples.dtype, samples.shape, samples.device, stream), order);
+  copy(samples, moved, stream);
+  samples = moved;
 }
 
 Shape Field::output_shape(const Shape& points) const {

@@ -74,6 +74,10 @@ struct Field {
   /// Its filters, and the axis of each.
   std::pair<std::vector<Filter>, std::vector<int>> prefilters(DType output) const;
 
+  /// Before a GPU reads a long list of `points`, gives it a copy whose channels lie side by side,
+  /// since each would otherwise cost a line of the cache.
+  void interleave(const Shape& points, Stream stream);
+
   /// Makes the textures, of a copy from `allocate` if the samples do not suit them as they lie.
   void make_textures(const std::function<View(const Shape&)>& allocate, Stream stream);
   /// The passes for all the channels of `out`, with no points yet.

@@ -101,12 +101,14 @@ Index widest_of(const std::vector<Window>& windows) {
   return widest;
 }
 
-void add_banded(const AxisTable& table, Banded& banded, Upload& upload) {
+template <class Work>
+void add_banded(const AxisTable& table, Banded<Work>& banded, Upload& upload) {
   namespace tuned = tuning::wide_windows;
   constexpr Index widest_window = 1024;
   constexpr Index longest_axis = 1 << 24;
   const bool suits_planes = std::max(table.outputs(), table.length) <= tuned::longest_axis;
   const bool shrinks = suits_planes && table.taps > 2 && table.outputs() < table.length;
+  if (sizeof(Work) == sizeof(double) && (table.taps < tuned::fewest_taps || !suits_planes)) return;
   if ((table.taps < tuned::fewest_taps && !shrinks) || table.taps > widest_window || !table.rises ||
       std::max(table.outputs(), table.length) > longest_axis)
     return;
@@ -120,13 +122,13 @@ void add_banded(const AxisTable& table, Banded& banded, Upload& upload) {
   std::vector<int> starts;
   starts.reserve(groups);
   for (const Window& window : windows) starts.push_back(static_cast<int>(window.begin));
-  std::vector<float> weights(groups * slots * tuned::outputs);
+  std::vector<Work> weights(groups * slots * tuned::outputs);
   for (Index output = 0; output < table.outputs(); ++output) {
     const Index group = output / tuned::outputs;
     const Index slot = group * slots + table.first[output] - starts[group];
     for (Index tap = 0; tap < table.taps; ++tap) {
       weights[(slot + tap) * tuned::outputs + output % tuned::outputs] =
-          table.weight<float>(output, tap);
+          table.weight<Work>(output, tap);
     }
   }
   banded.slots = static_cast<int>(slots);
@@ -331,10 +333,8 @@ DeviceTable<Work> upload(const AxisTable& table, int device) {
   add_spans(table, uploaded.spans, upload);
   if (table.maps == 1) {
     add_staged(table, uploaded, upload);
-    if constexpr (std::is_same_v<Work, float>) {
-      add_grouped(table, uploaded, upload);
-      add_banded(table, uploaded.banded, upload);
-    }
+    if constexpr (std::is_same_v<Work, float>) add_grouped(table, uploaded, upload);
+    add_banded(table, uploaded.banded, upload);
     add_rolling(table, uploaded.rolling, upload);
     add_long_windows(table, uploaded.long_windows, upload);
     uploaded.reach = reach_of(table);

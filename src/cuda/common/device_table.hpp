@@ -60,13 +60,14 @@ struct Rolling {
 };
 
 /// Groups of neighbouring outputs, each as a small dense matrix over one window.
+template <class Work>
 struct Banded {
   /// Samples in a window, a multiple of 4. Zero if the table does not suit.
   int slots = 0;
   /// Where each group's window starts, on a multiple of 4.
   const int* starts = nullptr;
   /// For each group and slot, the weight in each of the group's outputs.
-  const float* weights = nullptr;
+  const Work* weights = nullptr;
   /// Element n is the most samples that n + 1 consecutive groups read.
   std::vector<int> covers;
 };
@@ -122,7 +123,7 @@ struct DeviceTable {
   Tiling grouped;
   /// For each output of a group and each slot, a row with a weight for every group.
   const Work* group_weights = nullptr;
-  Banded banded;
+  Banded<Work> banded;
   Rolling<Work> rolling;
   LongWindows<Work> long_windows;
   Spans spans;

@@ -15,29 +15,35 @@ constexpr GRIDLERP_HD int lines_of(bool blocked) {
 }
 /// Slots whose loads are in flight together.
 constexpr int together = 4;
+/// The weights of one slot.
+template <class Work>
+struct alignas(16) SlotWeights {
+  Work part[outputs];
+};
 
+template <class Work>
 struct Groups {
   int count;
   int slots;
   const int* starts;
-  const float* weights;
+  const Work* weights;
   Index lines;
 };
 
-template <bool Blocked>
+template <class Work, bool Blocked>
 class GroupSums {
  public:
   static constexpr int lines = lines_of(Blocked);
 
-  float sums[lines][outputs];
+  Work sums[lines][outputs];
 
-  __device__ __forceinline__ GroupSums(const AxisPass& pass, const TableView<float>& table,
-                                       const Groups& groups, int group)
+  __device__ __forceinline__ GroupSums(const AxisPass& pass, const TableView<Work>& table,
+                                       const Groups<Work>& groups, int group)
       : pass_(pass),
         length_(static_cast<int>(table.length)),
         start_(groups.starts[group]),
         slots_(groups.slots),
-        weights_(reinterpret_cast<const Pack<float, outputs>*>(groups.weights) +
+        weights_(reinterpret_cast<const SlotWeights<Work>*>(groups.weights) +
                  Index{group} * groups.slots) {
     // Lane s knows the outputs that start a block at every slot that is s modulo the block.
 #pragma unroll
@@ -49,7 +55,7 @@ class GroupSums {
 
   template <bool Guarded, class In>
   __device__ __forceinline__ void make(const char* const (&from)[lines]) {
-    sums::Total<float> totals[lines][outputs];
+    sums::Total<Work> totals[lines][outputs];
     each([&](int line, int k) { sums[line][k] = 0; });
     const auto close = [&](unsigned which) {
 #pragma unroll
@@ -72,7 +78,7 @@ class GroupSums {
         offset = sample * pass_.in_stride;
         sample = sample + 1 == length_ ? 0 : sample + 1;
       }
-      float samples[step * lines];
+      Work samples[step * lines];
       load_each<In>(false, samples, [&](int at) { return from[at % lines] + offsets[at / lines]; });
 #pragma unroll
       for (int more = 0; more < step; ++more) {
@@ -80,10 +86,10 @@ class GroupSums {
           const unsigned which = __shfl_sync(~0U, starting_, slot + more);
           if (which != 0) close(which);
         }
-        const Pack<float, outputs> weights = weights_[slot + more];
+        const SlotWeights<Work> weights = weights_[slot + more];
         each([&](int line, int k) {
-          float& sum = sums[line][k];
-          const float value = samples[more * lines + line];
+          Work& sum = sums[line][k];
+          const Work value = samples[more * lines + line];
           sum = Guarded ? add_tap(sum, weights.part[k], value)
                         : add_finite_tap(sum, weights.part[k], value);
         });
@@ -97,7 +103,7 @@ class GroupSums {
 
   /// A sample that is not finite spoils all the outputs of its line, so the first speaks for them.
   __device__ __forceinline__ bool are_finite() const {
-    float all = 0;
+    Work all = 0;
 #pragma unroll
     for (int line = 0; line < lines; ++line) all += sums[line][0];
     return __all_sync(~0U, sums::is_finite(all));
@@ -114,13 +120,13 @@ class GroupSums {
   int length_;
   int start_;
   int slots_;
-  const Pack<float, outputs>* weights_;
+  const SlotWeights<Work>* weights_;
   unsigned starting_ = 0;
 };
 
-template <bool Blocked>
-__global__ void __launch_bounds__(threads, 5)
-    across_kernel(const AxisPass pass, const TableView<float> table, const Groups groups) {
+template <class Work, bool Blocked>
+__global__ void __launch_bounds__(threads, sizeof(Work) == 4 ? 5 : 3)
+    across_kernel(const AxisPass pass, const TableView<Work> table, const Groups<Work> groups) {
   constexpr int lines = lines_of(Blocked);
   // A block's warps take neighbouring groups, whose windows overlap in the cache.
   const Index number = block_down() * (threads / warp) + threadIdx.x / warp;
@@ -136,20 +142,20 @@ __global__ void __launch_bounds__(threads, 5)
     from[line] = pass.in + at.in;
     to[line] = pass.out + at.out + Index{group} * outputs * pass.out_stride;
   }
-  GroupSums<Blocked> own(pass, table, groups, group);
-  visit_served_by<float>(pass.in_type, [&]<class In>(In /*in*/) {
+  GroupSums<Work, Blocked> own(pass, table, groups, group);
+  visit_served_by<Work>(pass.in_type, [&]<class In>(In /*in*/) {
     own.template make<false, In>(from);
     if constexpr (!std::is_integral_v<In>) {
       if (!own.are_finite()) own.template make<true, In>(from);
     }
   });
   const int count = static_cast<int>(table.outputs) - group * outputs;
-  float terms[outputs];
+  Work terms[outputs];
 #pragma unroll
   for (int k = 0; k < outputs; ++k)
     terms[k] = table.fill_term(group * outputs + min(k, count - 1), pass.fill);
   own.each([&](int line, int k) { own.sums[line][k] += terms[k]; });
-  visit_served_by<float>(pass.out_type, [&]<class Out>(Out /*out*/) {
+  visit_served_by<Work>(pass.out_type, [&]<class Out>(Out /*out*/) {
 #pragma unroll
     for (int line = 0; line < lines; ++line) {
       store_each<Out>(pass.fill, own.sums[line],
@@ -159,20 +165,27 @@ __global__ void __launch_bounds__(threads, 5)
   });
 }
 
-}  // namespace
-
-Launch::Run plan_across(const LineJob& job) {
-  const DeviceTable<float>& table = job.along.in<float>();
+template <class Work>
+Launch::Run plan_in(const LineJob& job) {
+  const DeviceTable<Work>& table = job.along.in<Work>();
   if (table.banded.slots == 0 || job.pass.byte_swapped) return {};
-  const Groups groups{static_cast<int>(divide_up(table.view.outputs, outputs)), table.banded.slots,
-                      table.banded.starts, table.banded.weights, job.pass.lines.elements()};
+  const Groups<Work> groups{static_cast<int>(divide_up(table.view.outputs, outputs)),
+                            table.banded.slots, table.banded.starts, table.banded.weights,
+                            job.pass.lines.elements()};
   const Index warps = divide_up(groups.lines, lines_of(table.view.blocked) * warp) * groups.count;
   // Too few to fill the card are better split along their windows.
   if (table.long_windows.blocks != 0 && warps < tuning::fewest_blocks * job.gpu.multiprocessors)
     return {};
-  return launcher(
-      table.view.blocked ? listed<across_kernel<true>>() : listed<across_kernel<false>>(),
-      folded_grid(1, divide_up(warps, threads / warp)), threads, 0, job.pass, table.view, groups);
+  return launcher(table.view.blocked ? listed<across_kernel<Work, true>>()
+                                     : listed<across_kernel<Work, false>>(),
+                  folded_grid(1, divide_up(warps, threads / warp)), threads, 0, job.pass,
+                  table.view, groups);
+}
+
+}  // namespace
+
+Launch::Run plan_across(const LineJob& job) {
+  return with_work(job.pass, [&]<class Work>(Work /*work*/) { return plan_in<Work>(job); });
 }
 
 }  // namespace gridlerp::cuda

@@ -217,7 +217,7 @@ __global__ void __launch_bounds__(tuned::threads, tuned::blocks)
   }
 }
 
-bool suits(const AxisTable& table, const Banded& banded) {
+bool suits(const AxisTable& table, const Banded<float>& banded) {
   return !banded.covers.empty() && banded.slots <= tuned::widest_window && !table.blocked &&
          table.taps >= tuned::fewest_taps && table.first.front() - 3 >= -table.length &&
          table.first.back() + banded.slots <= 2 * table.length;
