@@ -57,9 +57,8 @@ bool PointPass::suits_polynomial() const {
          !(hides_missing() && (nodata.in_samples.is_complex || (moves_bits && nodata.can_collide)));
 }
 
-bool PointPass::suits_fitted_lanczos() const {
-  return basis.has_radius && has_interior() && !sums_in_double && !has_slopes() &&
-         !(hides_missing() && nodata.in_samples.is_complex);
+bool PointPass::suits_lanczos() const {
+  return basis.has_radius && has_interior() && !(hides_missing() && nodata.in_samples.is_complex);
 }
 
 bool PointPass::hides_missing() const {
@@ -73,8 +72,6 @@ bool PointPass::has_interior() const {
   if (byte_swapped) return false;
   for (int axis = 0; axis < rank; ++axis) {
     const points::Run run(lattice.axes[axis], basis.is_prefiltered);
-    // Only the general path keeps an axis that picks apart on a coast.
-    if (basis.varies() && lattice.axes[axis].basis.picks && nodata.is_given) return false;
     if (run.length < basis.taps || run.length > limit || std::abs(run.stride) > limit) return false;
   }
   return true;

@@ -95,9 +95,9 @@ struct PointPass : Operands {
   bool has_indices() const;
   bool has_plain_floats() const;
   /// Whether the point loops can take the points in the interior, with the method's polynomial or
-  /// with Lanczos's fitted one.
+  /// with Lanczos along some axis.
   bool suits_polynomial() const;
-  bool suits_fitted_lanczos() const;
+  bool suits_lanczos() const;
   /// Whether a sum of the samples as they are could take in a missing one without becoming NaN.
   bool hides_missing() const;
 

@@ -1,131 +1,12 @@
 // A point of an antialiased affine map, on either back end. Its sums are all in double.
 #pragma once
 
-#include <algorithm>
-
 #include "base/labels.hpp"
 #include "gridlerp/math/missing.hpp"
 #include "points/pass.hpp"
+#include "points/widened_window.hpp"
 
 namespace gridlerp {
-
-/// A kernel stretched by `width` along one axis, as terms that each read one sample.
-class WidenedWindow {
- public:
-  struct Term {
-    /// Or `boundaries::fill_sample`.
-    Index sample;
-    double weight;
-    /// Whether it can vouch for a mean: it is the nearest, or the axis shrinks.
-    bool vouches;
-  };
-
-  /// `rounding` is how far that alone may have moved the position.
-  GRIDLERP_HD void place(Basis basis, Parameters<double> how, const LatticeAxis& along,
-                         double position, double width, double rounding) {
-    basis_ = basis;
-    how_ = how;
-    along_ = &along;
-    position_ = position;
-    width_ = width;
-    rounding_ = 2 * rounding / width;
-    taps_ = 2 * static_cast<int>(::ceil(how.radius * width));
-    first_ = static_cast<Index>(::floor(position)) + 1 - taps_ / 2;
-    double sum = 0;
-    GRIDLERP_NO_UNROLL
-    for (int tap = 0; tap < taps_; ++tap) {
-      const double weight = weigh(first_ + tap);
-      if (tap < kept) weights_[tap] = weight;
-      sum += weight;
-    }
-    scale_ = 1 / sum;
-    samples_ = {first_, first_ + taps_};
-    folds_ = (along.boundary == Boundary::fill || along.boundary == Boundary::extrapolate) &&
-             (samples_.begin < 0 || samples_.end > along.length);
-    if (folds_) fold();
-  }
-
-  GRIDLERP_HD int terms() const { return static_cast<int>(samples_.end - samples_.begin); }
-
-  GRIDLERP_HD Term term(int number) const {
-    const Index index = samples_.begin + number;
-    const Index last = along_->length - 1;
-    const double near =
-        folds_ ? ::fmin(::fmax(position_, 0.0), static_cast<double>(last)) : position_;
-    const double lead = static_cast<double>(index) - near;
-    Term own{index, (folds_ ? folded(index) : weight_at(index)) * scale_,
-             width_ > 1 || (lead > -0.5 && lead <= 0.5)};
-    if (index < 0 || index > last)
-      boundaries::extend(index, last + 1, along_->boundary,
-                         [&](Index sample, double /*factor*/) { own.sample = sample; });
-    return own;
-  }
-
- private:
-  static constexpr int kept = 32;
-
-  GRIDLERP_HD_COLD double weigh(Index index) const {
-    // A tap that only rounding has moved off a zero of the kernel would spread a NaN.
-    const double distance =
-        PointMap::snapped(::fabs(static_cast<double>(index) - position_) / width_, rounding_);
-    double weight = 0;
-    bases::All::visit(basis_, [&](auto record) { weight = decltype(record)::at(how_, distance); });
-    return weight;
-  }
-
-  GRIDLERP_HD double weight_at(Index index) const {
-    const Index tap = index - first_;
-    if (tap < 0 || tap >= taps_) return 0;
-    return tap < kept ? weights_[tap] : weigh(index);
-  }
-
-  /// Among `ends_`, or -1.
-  GRIDLERP_HD int slot_of(Index sample) const {
-    const Index back = along_->length - 1 - sample;
-    return static_cast<int>(sample < 2 ? sample : (back < 2 ? 2 + back : -1));
-  }
-
-  /// For the boundaries whose samples outside are sums, so that each real one has one weight.
-  GRIDLERP_HD_COLD void fold() {
-    const Index length = along_->length;
-    for (double& end : ends_) end = 0;
-    GRIDLERP_NO_UNROLL
-    for (Index index = first_; index < first_ + taps_; ++index) {
-      boundaries::extend(index, length, along_->boundary, [&](Index sample, double factor) {
-        if (slot_of(sample) >= 0) ends_[slot_of(sample)] += factor * weight_at(index);
-      });
-    }
-    samples_ = {std::max<Index>(std::min(first_ - 1, length - 2), 0),
-                std::min(std::max<Index>(first_ + taps_ + 1, 2), length)};
-  }
-
-  GRIDLERP_HD_COLD double folded(Index sample) const {
-    if (slot_of(sample) >= 0) return ends_[slot_of(sample)];
-    if (along_->boundary == Boundary::extrapolate) return weight_at(sample);
-    // Turned about each end in turn, it comes back with the other sign.
-    const Index cycle = 2 * (along_->length - 1);
-    double weight = 0;
-    for (Index turn = (first_ / cycle - 1) * cycle; turn - sample < first_ + taps_; turn += cycle)
-      weight += weight_at(turn + sample) - weight_at(turn - sample);
-    return weight;
-  }
-
-  Basis basis_;
-  Parameters<double> how_;
-  const LatticeAxis* along_;
-  double position_;
-  double width_;
-  double rounding_;
-  Index first_;
-  int taps_;
-  /// Those of its terms.
-  Range samples_;
-  bool folds_;
-  double scale_;
-  double weights_[kept];
-  /// If it `folds_`: the weights of the two samples at each end.
-  double ends_[4];
-};
 
 class WidenedPoint {
  public:
@@ -150,20 +31,16 @@ class WidenedPoint {
 
   /// It leaves an item that does not shrink to the plain pass.
   GRIDLERP_HD void write(Range channels) {
-    bool is_plain = true;
-    for (int axis = 0; axis < pass_.rank; ++axis) is_plain &= map().widths[axis] == 1;
-    if (is_plain) return;
+    if (is_plain()) return;
     GRIDLERP_NO_UNROLL
     for (Index channel = channels.begin; channel < channels.end; ++channel) {
-      char* const to = pass_.out + item_ * pass_.items.out_stride +
-                       pass_.channels.offsets(channel).out + pass_.out_offset(place_);
+      char* const to = result_of(channel);
       const Fill& fill = pass_.fill_of(channel);
       if (has_value_ && is_fill_) {
         store_fill(pass_.out_type, fill, to);
         continue;
       }
-      const char* const samples = static_cast<const char*>(pass_.lattice.values.samples) +
-                                  item_ * pass_.items.sample_stride + pass_.sample_offset(channel);
+      const char* const samples = samples_of(channel);
       if (has_value_ && pass_.basis.votes) {
         vote(samples, fill, to);
         continue;
@@ -177,6 +54,32 @@ class WidenedPoint {
       store_narrowed(pass_.out_type, value, fill, to);
       pass_.nodata.keep_valid(to - (pass_.part_offset == 0 ? 0 : size_of(pass_.out_type)), value);
     }
+  }
+
+  /// The same, sooner, for as many channels as have windows inside and no NaN or missing sample in
+  /// them. Returns the rest.
+  GRIDLERP_HD Range write_inside(Range channels) {
+    if (!has_value_ || is_fill_ || is_plain() || pass_.rank > 3 || pass_.basis.votes ||
+        pass_.samples_swapped || pass_.nodata.in_samples.is_complex)
+      return channels;
+    use(pass_.basis.method);
+    Index corner = 0;
+    GRIDLERP_NO_UNROLL
+    for (int axis = 0; axis < pass_.rank; ++axis) {
+      if (!windows_[axis].is_inside()) return channels;
+      corner += windows_[axis].first() * pass_.lattice.axes[axis].stride;
+    }
+    GRIDLERP_NO_UNROLL
+    for (; channels.begin < channels.end; ++channels.begin) {
+      const double value = visit_real(pass_.sample_type, [&]<class In>(In /*in*/) {
+        const char* const first = samples_of(channels.begin) + corner;
+        return pass_.nodata.occurs ? sum_inside<In, true>(first) : sum_inside<In, false>(first);
+      });
+      if (pass_.colliding_sums.may_hold(value)) break;
+      store_narrowed(pass_.out_type, value, pass_.fill_of(channels.begin),
+                     result_of(channels.begin));
+    }
+    return channels;
   }
 
  private:
@@ -199,6 +102,22 @@ class WidenedPoint {
     return pass_.positions.maps == nullptr ? pass_.positions : pass_.positions.maps[item_];
   }
 
+  GRIDLERP_HD bool is_plain() const {
+    bool is_plain = true;
+    for (int axis = 0; axis < pass_.rank; ++axis) is_plain &= map().widths[axis] == 1;
+    return is_plain;
+  }
+
+  GRIDLERP_HD const char* samples_of(Index channel) const {
+    return static_cast<const char*>(pass_.lattice.values.samples) +
+           item_ * pass_.items.sample_stride + pass_.sample_offset(channel);
+  }
+
+  GRIDLERP_HD char* result_of(Index channel) const {
+    return pass_.out + item_ * pass_.items.out_stride + pass_.channels.offsets(channel).out +
+           pass_.out_offset(place_);
+  }
+
   GRIDLERP_HD_COLD void use(Method method) {
     if (placed_ == method) return;
     placed_ = method;
@@ -214,9 +133,10 @@ class WidenedPoint {
     }
   }
 
-  /// Calls `add(tap, sample, is_missing)` for each that has a weight, until it returns false.
-  template <class Add>
-  GRIDLERP_HD bool for_each_tap(const char* samples, double fill, Add add) const {
+  /// Calls `use(row)` for each product along the axes before the last that has a weight, until it
+  /// returns false.
+  template <class Use>
+  GRIDLERP_HD bool for_each_row(Use use) const {
     const int last = pass_.rank - 1;
     int numbers[max_point_rank] = {};
     for (int axis = 0; axis >= 0;) {
@@ -224,49 +144,106 @@ class WidenedPoint {
       GRIDLERP_NO_UNROLL
       for (axis = 0; axis < last; ++axis)
         row = row.times(windows_[axis].term(numbers[axis]), pass_.lattice.axes[axis].stride);
-      GRIDLERP_NO_UNROLL
-      for (int number = 0; number < windows_[last].terms() && row.weight != 0; ++number) {
-        const Tap tap = row.times(windows_[last].term(number), pass_.lattice.axes[last].stride);
-        if (tap.weight == 0) continue;
-        const char* const element = samples + tap.offset;
-        const bool is_missing =
-            tap.is_fill
-                ? pass_.nodata.fill_is_missing
-                : pass_.nodata.occurs && pass_.nodata.in_samples.is_at(element - pass_.part_offset,
-                                                                       pass_.samples_swapped);
-        if (!add(tap,
-                 tap.is_fill
-                     ? fill
-                     : load_widened<double>(pass_.sample_type, element, pass_.samples_swapped),
-                 is_missing))
-          return false;
-      }
+      if (row.weight != 0 && !use(row)) return false;
       for (axis = last - 1; axis >= 0 && ++numbers[axis] == windows_[axis].terms(); --axis)
         numbers[axis] = 0;
     }
     return true;
   }
 
+  GRIDLERP_HD bool is_missing(const char* samples, const Tap& tap) const {
+    if (tap.is_fill) return pass_.nodata.fill_is_missing;
+    return pass_.nodata.occurs &&
+           pass_.nodata.in_samples.is_at(samples + tap.offset - pass_.part_offset,
+                                         pass_.samples_swapped);
+  }
+
+  GRIDLERP_HD double value_of(const char* samples, double fill, const Tap& tap) const {
+    return tap.is_fill ? fill
+                       : load_widened<double>(pass_.sample_type, samples + tap.offset,
+                                              pass_.samples_swapped);
+  }
+
+  /// Calls `add(tap)` for each that has a weight.
+  template <class Add>
+  GRIDLERP_HD void for_each_tap(Add add) const {
+    const int last = pass_.rank - 1;
+    for_each_row([&](const Tap& row) {
+      GRIDLERP_NO_UNROLL
+      for (int number = 0; number < windows_[last].terms(); ++number) {
+        const Tap tap = row.times(windows_[last].term(number), pass_.lattice.axes[last].stride);
+        if (tap.weight != 0) add(tap);
+      }
+      return true;
+    });
+  }
+
   /// Returns false if it reads a missing sample.
   GRIDLERP_HD bool sum(const char* samples, double fill, double& value) {
     use(pass_.basis.method);
+    const WidenedWindow& along = windows_[pass_.rank - 1];
     sums::Total<double> total;
-    const bool is_whole =
-        for_each_tap(samples, fill, [&](const Tap& tap, double sample, bool is_missing) {
-          total.add(tap.weight * sample);
-          return !is_missing;
-        });
+    const bool is_whole = for_each_row([&](const Tap& row) {
+      double block = 0;
+      GRIDLERP_NO_UNROLL
+      for (int number = 0; number < along.terms(); ++number) {
+        if (const WidenedWindow::Term term = along.term(number); term.weight != 0) {
+          const Tap tap = row.times(term, pass_.lattice.axes[pass_.rank - 1].stride);
+          if (is_missing(samples, tap)) return false;
+          block += term.weight * value_of(samples, fill, tap);
+        }
+        if (along.ends_block(number)) total.add(row.weight * std::exchange(block, 0));
+      }
+      return true;
+    });
     value = total.value();
     return is_whole;
+  }
+
+  /// The same for windows that are inside, from their `first` sample on. It is NaN if in doubt.
+  template <class In, bool Checks>
+  GRIDLERP_HD double sum_inside(const char* first) const {
+    const int rank = pass_.rank;
+    const LatticeAxis* const axes = pass_.lattice.axes;
+    const WidenedWindow& along = windows_[rank - 1];
+    const int middle = rank == 3 ? 1 : 0;
+    const Index stride = axes[rank - 1].stride;
+    sums::Total<double> total;
+    bool may_be_missing = false;
+    GRIDLERP_NO_UNROLL
+    for (int z = 0; z < (rank == 3 ? windows_[0].terms() : 1); ++z) {
+      const double of_layer = rank == 3 ? windows_[0].inside_weight(z) : 1;
+      GRIDLERP_NO_UNROLL
+      for (int y = 0; y < (rank > 1 ? windows_[middle].terms() : 1); ++y) {
+        const double of_row = of_layer * (rank > 1 ? windows_[middle].inside_weight(y) : 1);
+        if (of_row == 0) continue;
+        const char* from = first + z * axes[0].stride + y * axes[middle].stride;
+        double block = 0;
+        // The terms are an even number.
+        GRIDLERP_NO_UNROLL
+        for (int x = 0; x < along.terms(); x += 2, from += 2 * stride) {
+          const double pair[] = {widen<double>(load<In>(from)),
+                                 widen<double>(load<In>(from + stride))};
+          block = block + along.inside_weight(x) * pair[0] + along.inside_weight(x + 1) * pair[1];
+          if constexpr (Checks) {
+            const Interval& missing = pass_.lattice.values.missing_samples;
+            may_be_missing |= missing.may_hold(pair[0]) | missing.may_hold(pair[1]);
+          }
+        }
+        total.add(of_row * block);
+      }
+    }
+    return may_be_missing ? not_a_number() : total.value();
   }
 
   /// Of the valid samples under the widened triangle. Returns false if the result is missing.
   GRIDLERP_HD_COLD bool take_mean(const char* samples, double fill, double& value) {
     use(Method::linear);
     ValidMean mean;
-    for_each_tap(samples, fill, [&](const Tap& tap, double sample, bool is_missing) {
-      is_missing ? mean.add_missing() : mean.add(tap.weight, sample, tap.is_positive, tap.vouches);
-      return true;
+    for_each_tap([&](const Tap& tap) {
+      is_missing(samples, tap)
+          ? mean.add_missing()
+          : mean.add(tap.weight, value_of(samples, fill, tap), tap.is_positive, tap.vouches);
     });
     value = mean.value();
     return mean.has_value;
@@ -280,12 +257,11 @@ class WidenedPoint {
     for (int axis = 0; axis < pass_.rank; ++axis) taps *= windows_[axis].terms();
     votes::with_any_tally(taps, pass_.in_type, [&](auto& tally) {
       const votes::Verdict verdict = votes::Ballot(source, tally).elect([&](auto& ballot) {
-        for_each_tap(samples, 0, [&](const Tap& tap, double /*sample*/, bool /*is_missing*/) {
+        for_each_tap([&](const Tap& tap) {
           const auto count =
               votes::count_of<Index>(static_cast<float>(tap.weight) * votes::many_whole);
           const bool vouches = tap.vouches && tap.is_positive;
           tap.is_fill ? ballot.add_fill(count, vouches) : ballot.add(tap.offset, count, vouches);
-          return true;
         });
       });
       source.write(verdict, to);

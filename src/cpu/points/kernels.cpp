@@ -13,6 +13,7 @@
 #include "points/cell_layout.hpp"
 #include "points/interior.hpp"
 #include "points/votes.hpp"
+#include "points/widened.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/points/kernels.cpp"
@@ -48,8 +49,10 @@ namespace gridlerp::cpu::HWY_NAMESPACE {
 #include "cpu/points/mend.inl"
 #include "cpu/points/reader.inl"
 #include "cpu/points/votes.inl"
+#include "cpu/points/widened.inl"
 
 std::unique_ptr<Reader> point_reader(const PointPass& pass, Fetch fetch) {
+  if (pass.is_widened) return std::make_unique<WidenedReader>(pass);
   if (pass.basis.votes) return std::make_unique<VoteReader>(pass);
   if (pass.sums_in_double) return std::make_unique<BatchReader<double>>(pass, fetch);
   return std::make_unique<BatchReader<float>>(pass, fetch);

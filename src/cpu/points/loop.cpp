@@ -93,14 +93,11 @@ bool read_points(const PointPass& pass, Index cost_a_point, Make make_reader) {
   return true;
 }
 
-/// Unlike a GPU's, they also take Lanczos in double and its slopes, and picks that could collide.
+/// They also take picks that could collide.
 bool suits_readers(PointPass pass) {
   if (pass.basis.votes) return for_windows(pass).suits_polynomial();
   if (pass.in_type == pass.out_type) pass.nodata.can_collide = false;
-  if (pass.suits_polynomial()) return true;
-  pass.sums_in_double = false;
-  pass.slopes = {-1, 0};
-  return pass.suits_fitted_lanczos();
+  return pass.suits_polynomial() || pass.suits_lanczos();
 }
 
 struct Job {
@@ -148,6 +145,13 @@ constexpr Route<Job, bool> routes[] = {
      [](const Job& job) { return job.sums() && job.channels > 2 && job.pass.rank <= 3; },
      read_by<Fetch::channels>},
     {"cpu/points/staged", [](const Job& job) { return job.sums(); }, read_by<Fetch::staged>},
+    {"cpu/points/widened",
+     [](const Job& job) { return job.pass.is_widened && job.kernels.point_reader != nullptr; },
+     [](const Job& job) {
+       return read_points(job.pass, 32 + 8 * job.taps, [&](const PointPass& pass) {
+         return job.kernels.point_reader(pass, Fetch::staged);
+       });
+     }},
     {"cpu/points/general", any_job,
      [](const Job& job) {
        return read_points(job.pass, Index{32} << job.pass.rank,

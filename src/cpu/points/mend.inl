@@ -81,9 +81,14 @@ inline Interval missing_among_samples(const PointPass& pass) {
 template <class Work>
 class Coasts {
  public:
-  /// The pass that reads the samples with `linear`.
+  /// The pass that reads the samples with `linear`. Among others, an axis that picks still does so.
   static PointPass fallback_of(PointPass pass) {
+    const bool varies = pass.basis.varies();
     pass.basis = basis_of(Method::linear);
+    for (LatticeAxis& along : std::span(pass.lattice.axes, varies ? pass.rank : 0)) {
+      if (along.basis.picks) pass.basis.method = Basis::several;
+      if (!along.basis.picks) along.basis = basis_of(Method::linear);
+    }
     pass.in_type = pass.sample_type;
     pass.channels = pass.sample_channels();
     return pass;

@@ -28,7 +28,16 @@ __device__ __forceinline__ bool read_coast(const PointPass& pass, const TilePlan
                                            Result& result, bool& is_void) {
   const InteriorAxis* const axes = Rank > 3 ? plan.axes : plan.linear_axes;
   PointWindows<Work, Rank, 2, HasSlopes> windows;
-  windows.start(axes, spots);
+  // Among others, an axis that picks still does so.
+  Spot<Work> own_spots[Rank];
+#pragma unroll
+  for (int axis = 0; axis < Rank; ++axis) {
+    own_spots[axis] = spots[axis];
+    if (!pass.basis.varies() || !pass.lattice.axes[axis].basis.picks) continue;
+    if (HasSlopes) return false;
+    own_spots[axis] = {spots[axis].index + (spots[axis].rounds_up() ? 1 : 0), 0};
+  }
+  windows.start(axes, own_spots);
   windows.place(pass, plan, axes, pass.basis.picks ? pass.basis : basis_of(Method::linear));
   if (windows.way != Way::interior) return false;
   Contraction<Work, Rank, 2, HasSlopes, false> corners(pass, plan, axes, windows, samples);

@@ -11,7 +11,8 @@ struct Parts {
   Work part[Count] = {};
 };
 
-/// What is known of the samples. With any but the first, results are of the sums' type.
+/// What is known of the samples. With any but the first, results are of the sums' type, unless
+/// `narrows_packed`.
 enum class Layout {
   any,
   plain,   ///< They are of the sums' type, and none is missing.
@@ -155,7 +156,10 @@ class Contraction {
       // The weights take turns at the front.
       typename Windows::Window window = windows_.along[Axis];
       bool is_first = true;
-#pragma unroll 1
+#pragma unroll(Known == Layout::packed && Taps == 6 && !IsLanczos && !HasSlopes && \
+                       Axis + 1 == outer_axes                                      \
+                   ? Taps                                                          \
+                   : 1)
       for (int tap = 0; tap < Taps; ++tap) {
         if (!is_careful_ || window.reads(0)) {
           const char* const next = first + step_to(Axis, tap) * stride(Axis);

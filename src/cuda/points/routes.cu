@@ -56,7 +56,9 @@ bool suits_loop(const PointPass& pass) {
   };
   const bool has_windows =
       pass.basis.has_radius
-          ? pass.suits_fitted_lanczos() && !pass.basis.varies()
+          ? pass.suits_lanczos() && (pass.sums_in_double ? pass.basis.taps == 6
+                                     : pass.has_slopes() ? pass.lattice.values.radius == 3
+                                                         : !pass.basis.is_prefiltered)
           : pass.suits_polynomial() || (pass.in_type == pass.out_type && picks_alone(pass));
   // A double cannot tell a 64-bit integer from its neighbours.
   const bool hides_marks = pass.moves_bits && pass.nodata.occurs && is_integer(pass.in_type) &&
@@ -111,13 +113,15 @@ struct Job {
   Stream stream;
   bool has_loop = suits_loop(pass);
   bool is_polynomial = has_loop && pass.basis.is_polynomial;
-  bool has_many_taps = is_polynomial && pass.basis.taps > (pass.rank <= 3 ? 4 : 2);
+  bool is_fitted = has_loop && pass.basis.has_radius && !pass.sums_in_double && !pass.has_slopes();
+  bool has_many_taps = has_loop && !is_fitted && pass.basis.taps > (pass.rank <= 3 ? 4 : 2);
   bool is_in_quads = is_polynomial && !has_many_taps && has_quads(pass);
   /// Whether the kernels for one source of positions may take it.
-  bool is_usual = has_loop && !has_many_taps && !pass.basis.varies() && pass.rank <= 3 &&
-                  !pass.has_slopes() && !pass.sums_in_double && !pass.nodata.is_given &&
-                  !extends_by_sums(pass) && pass.channels.count <= 2 &&
-                  (has_pixels(pass) || (interleaved_axis(pass) < 0 && pass.fill_count == 0));
+  bool is_usual =
+      has_loop && !has_many_taps && !pass.basis.varies() && pass.rank <= 3 && !pass.has_slopes() &&
+      !pass.sums_in_double && !pass.nodata.is_given && !extends_by_sums(pass) &&
+      pass.channels.count <= 2 &&
+      (has_pixels(pass) || (interleaved_axis(pass) < 0 && !is_in_quads && pass.fill_count == 0));
   From from = is_usual ? source_of(pass) : From::elsewhere;
   bool is_plain = from == From::floats;
   bool is_mapped = from >= From::map;
@@ -233,8 +237,7 @@ constexpr Route<Job, bool> routes[] = {
               axes[1].boundary != Boundary::periodic;
      },
      run_lanczos_box},
-    {"cuda/points/lanczos",
-     [](const Job& job) { return job.has_loop && job.pass.basis.has_radius; },
+    {"cuda/points/lanczos", [](const Job& job) { return job.is_fitted; },
      [](const Job& job) { return job.launch(lanczos_kernel(job.pass.rank)); }},
     {"cuda/points/quads", [](const Job& job) { return job.is_in_quads; },
      [](const Job& job) {

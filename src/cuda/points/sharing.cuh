@@ -1,30 +1,10 @@
 // How a launch shares points and channels out among its blocks and threads.
 #pragma once
 
-#include "cuda/common/launch.cuh"
+#include "cuda/common/divisor.cuh"
 #include "points/interior.hpp"
 
 namespace gridlerp::cuda {
-
-/// Divides numbers below 2^31 in two instructions, where the operator takes twenty.
-struct Divisor {
-  unsigned value;
-  unsigned factor;
-  int shift;
-
-  static Divisor of(Index value) {
-    const int shift = 31 + ceil_log2(value);
-    return {static_cast<unsigned>(value),
-            static_cast<unsigned>(divide_up(Index{1} << shift, value)), shift};
-  }
-
-  /// Leaves the remainder in `number`.
-  __device__ __forceinline__ unsigned take_from(unsigned& number) const {
-    const auto quotient = static_cast<unsigned>(std::uint64_t{number} * factor >> shift);
-    number -= quotient * value;
-    return quotient;
-  }
-};
 
 /// Triples are for z, y and x.
 struct Sharing {

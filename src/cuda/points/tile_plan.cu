@@ -12,8 +12,17 @@ int spot_bytes(const PointPass& pass) {
   return pass.rank * (pass.sums_in_double ? 16 : 8);
 }
 
+/// Whether the last channels lie side by side in the input, but not in the output.
+bool has_spread_quads(const PointPass& pass) {
+  const Dim channel = pass.channels.innermost();
+  return channel.extent > 1 && pass.channels.count <= 2 &&
+         channel.in_stride == size_of(pass.in_type) &&
+         channel.out_stride > std::abs(pass.out_strides[2]) && pass.fill_count == 0;
+}
+
 void share_channels(const PointPass& pass, bool in_quads, TilePlan& plan) {
-  int lanes = interleaved_axis(pass);
+  const bool spreads = in_quads && has_spread_quads(pass);
+  int lanes = spreads ? -1 : interleaved_axis(pass);
   // The few bytes of a lone pixel are quicker to read in turn than to place a window for each,
   // and more of them in an image, whose points lie close together.
   if (lanes >= 0 && !in_quads && pass.channels.count == 1 &&
@@ -30,8 +39,11 @@ void share_channels(const PointPass& pass, bool in_quads, TilePlan& plan) {
     number *= static_cast<int>(pass.channels.dim[axis].extent);
   }
   plan.group = in_quads ? 4 : 1;
-  plan.lanes = {plan.lanes.extent / plan.group, plan.lanes.in_stride * plan.group,
-                plan.lanes.out_stride * plan.group};
+  Dim& grouped = spreads ? plan.channels : plan.lanes;
+  plan.part_stride = spreads ? grouped.out_stride : 0;
+  grouped = {grouped.extent / plan.group, grouped.in_stride * plan.group,
+             grouped.out_stride * plan.group};
+  if (spreads) plan.numbers[1] *= plan.group;
 }
 
 void shape_tiles(const PointPass& pass, const Hardware& gpu, TilePlan& plan) {
@@ -71,7 +83,7 @@ void shape_tiles(const PointPass& pass, const Hardware& gpu, TilePlan& plan) {
   const Index spread = plan.blocks(pass) * plan.channels.extent / enough;
   const bool stay_together =
       (interleaved_axis(pass) >= 0 && plan.lanes.extent == 1 && plan.group == 1) ||
-      (pass.fill_count != 0 && plan.numbers[1] == 1);
+      (pass.fill_count != 0 && plan.numbers[1] == 1) || plan.part_stride != 0;
   const Index turns =
       std::clamp<Index>(stay_together ? plan.channels.extent : spread, 1, TilePlan::most_turns);
   plan.channels_a_block =
@@ -123,7 +135,8 @@ int interleaved_axis(const PointPass& pass) {
 }
 
 bool has_quads(const PointPass& pass) {
-  const int lanes = interleaved_axis(pass);
+  const bool spreads = has_spread_quads(pass);
+  const int lanes = spreads ? pass.channels.count - 1 : interleaved_axis(pass);
   if (lanes < 0 || pass.rank > 3 || pass.sums_in_double || pass.moves_bits || pass.has_slopes() ||
       pass.nodata.is_given)
     return false;
@@ -137,9 +150,9 @@ bool has_quads(const PointPass& pass) {
     in_bits |= axis == lanes ? 0 : pass.channels.dim[axis].in_stride;
     out_bits |= axis == lanes ? 0 : pass.channels.dim[axis].out_stride;
   }
-  return channel.in_stride == size_of(pass.in_type) &&
-         channel.out_stride == size_of(pass.out_type) && in_bits % (4 * channel.in_stride) == 0 &&
-         out_bits % (4 * channel.out_stride) == 0;
+  return channel.in_stride == size_of(pass.in_type) && in_bits % (4 * channel.in_stride) == 0 &&
+         (spreads || (channel.out_stride == size_of(pass.out_type) &&
+                      out_bits % (4 * channel.out_stride) == 0));
 }
 
 TilePlan::TilePlan(const PointPass& pass, bool in_quads, const Hardware& gpu) : Sharing(pass) {
@@ -165,7 +178,8 @@ TilePlan::TilePlan(const PointPass& pass, bool in_quads, const Hardware& gpu) : 
                       pass.items.row_strides[axis] == pass.items.row_strides[0];
   }
   const DType work = work_dtype(pass.in_type, pass.sums_in_double);
-  const bool is_lone = lanes.extent * group * channels_a_block == 1 && pass.out_type == work;
+  const bool is_lone = lanes.extent * group * channels_a_block == 1 &&
+                       (pass.out_type == work || narrows_packed(size_of(work), taps));
   is_packed = is_lone && pass.in_type == work && axes[pass.rank - 1].stride == size_of(work);
   has_plain_turns = channels_a_block > 1 && pass.in_type == work && pass.out_type == work &&
                     !pass.nodata.is_given;

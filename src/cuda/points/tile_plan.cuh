@@ -31,6 +31,11 @@ struct Limits {
   }
 };
 
+/// Whether packed samples may give results of another type, as a spline's coefficients often do.
+constexpr GRIDLERP_HD bool narrows_packed(Index work_bytes, int taps) {
+  return work_bytes == 8 && taps == 6;
+}
+
 /// Neighbouring threads take the interleaved channels of a point, a `group` each: those are its
 /// lanes. A lane of a point is an element, and a thread makes that for `channels` in turn.
 struct TilePlan : Sharing {
@@ -49,6 +54,8 @@ struct TilePlan : Sharing {
   /// All of them, those of this launch, and 2^`lane_bits` over their number.
   Dim lanes;
   int group = 1;
+  /// If a group's results lie apart, the bytes between them. Its groups are then turns.
+  Index part_stride = 0;
   int first_lane = 0;
   int lane_count = 1;
   static constexpr int lane_bits = 21;

@@ -149,6 +149,7 @@ class Tile {
   __device__ __forceinline__ void make_interior() const {
     constexpr bool is_lone = Known == Layout::packed || Known == Layout::cells;
     constexpr bool may_check = Known == Layout::any || Known == Layout::packed;
+    constexpr bool keeps_type = Known != Layout::any && !narrows_packed(sizeof(Work), Taps);
     const unsigned all_turns = is_lone ? 1 : (1U << turns_) - 1;
     const unsigned count = plan_.tile_points * (is_lone ? 1 : plan_.lane_count);
 #pragma unroll 1
@@ -174,7 +175,7 @@ class Tile {
               taps.sum(pass_.in_type, plan_.missing_taps, may_check && plan_.has_voids);
           if (taps.saw_missing) on_coast |= 1U << turn;
           if (is_doubtful(result)) unmade |= Known == Layout::plain ? all_turns : 1U << turn;
-          store_result<Known != Layout::any>(scaled(element, result), out);
+          store_result<keeps_type>(scaled(element, result), out);
           taps.move_on(plan_.channels.in_stride);
           out += plan_.channels.out_stride;
         }
@@ -186,7 +187,7 @@ class Tile {
       } else if (windows.is_absent()) {
         continue;
       } else if (windows.is_clearly_fill(plan_.axes)) {
-        fill<is_lone>(element);
+        fill<is_lone && keeps_type>(element);
       } else {
         unmade = all_turns;
       }
@@ -392,6 +393,13 @@ class Tile {
         Pack<Out, Group> values;
 #pragma unroll
         for (int k = 0; k < Group; ++k) values.part[k] = narrow<Out>(result.part[k], pass_.fill);
+        if constexpr (Group > 1) {
+          if (plan_.part_stride != 0) {
+#pragma unroll
+            for (int k = 0; k < Group; ++k) store(out + k * plan_.part_stride, values.part[k]);
+            return;
+          }
+        }
         // Many channels would push the samples out of the cache.
         if constexpr (sizeof values == sizeof(float4)) {
           const float* const part = values.part;

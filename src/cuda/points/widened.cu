@@ -17,8 +17,9 @@ __global__ void __launch_bounds__(PointBlocks::threads)
   const Index repeat = place[0] / pass.points[0];
   place[0] -= repeat * pass.points[0];
   const Index channel = repeat % runs * channels_a_thread;
-  WidenedPoint(pass, place, repeat / runs)
-      .write({channel, min(channel + channels_a_thread, pass.channels_an_item)});
+  WidenedPoint point(pass, place, repeat / runs);
+  point.write(
+      point.write_inside({channel, min(channel + channels_a_thread, pass.channels_an_item)}));
 }
 
 }  // namespace

@@ -75,6 +75,24 @@ __device__ __forceinline__ Work fold_at_end(const InteriorAxis& along, int first
   return folded[Taps];
 }
 
+struct SixWeights {
+  double of[6] = {};
+};
+
+/// Its loops need memory, which a call keeps apart from the caller's registers.
+inline __device__ __noinline__ SixWeights lanczos_weights(int radius, double fraction, bool slope) {
+  SixWeights weights;
+  points::weigh_lanczos(radius, fraction, slope, weights.of + 3 - radius);
+  return weights;
+}
+
+__device__ __forceinline__ void weigh_lanczos(int radius, double fraction, bool slope,
+                                              double (&weights)[6]) {
+  const SixWeights made = lanczos_weights(radius, fraction, slope);
+#pragma unroll
+  for (int tap = 0; tap < 6; ++tap) weights[tap] = made.of[tap];
+}
+
 /// `IsLanczos` is for the fitted polynomials.
 template <class Work, int Rank, int Taps, bool HasSlopes = false, bool IsLanczos = false>
 struct PointWindows {
@@ -165,6 +183,14 @@ struct PointWindows {
     };
     if constexpr (IsLanczos) {
       weigh_by(bases::FittedLanczos<Taps / 2>());
+#pragma unroll
+      for (int axis = 0; axis < (Rank > 1 ? Rank : 0); ++axis) {
+        const LatticeAxis& own = pass.lattice.axes[axis];
+        if (own.basis.has_radius) continue;
+        along[axis] = {along[axis].start};
+        points::weigh_along<4>(own, how, split_of(axis, own.basis.picks), false,
+                               along[axis].weights + (Taps - 4) / 2);
+      }
     } else if (Taps == 2 && !basis.varies()) {
       visit_polynomials<2>(basis, weigh_by);
     } else {
@@ -173,6 +199,20 @@ struct PointWindows {
         const LatticeAxis& own = pass.lattice.axes[axis];
         const Split<Work> at = split_of(axis, own.basis.picks);
         along[axis] = {along[axis].start};
+        if constexpr (Taps == 6 && sizeof(Work) == 8) {
+          if (own.basis.has_radius) {
+            weigh_lanczos(values.radius, at.fraction, false, along[axis].weights);
+            if constexpr (HasSlopes)
+              weigh_lanczos(values.radius, at.fraction, true, along[axis].slopes);
+            continue;
+          }
+        } else if constexpr (Taps == 6 && HasSlopes) {
+          if (own.basis.has_radius) {
+            bases::FittedLanczos<3>::weigh(how, at, false, along[axis].weights);
+            bases::FittedLanczos<3>::weigh(how, at, true, along[axis].slopes);
+            continue;
+          }
+        }
         points::weigh_along<Taps>(own, how, at, false, along[axis].weights);
         if constexpr (HasSlopes) points::weigh_along<Taps>(own, how, at, true, along[axis].slopes);
       }
