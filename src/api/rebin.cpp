@@ -60,11 +60,15 @@ std::shared_ptr<const Separable> table_over_cells(const Coordinates& edges,
   return cached_table(pass, arrays, options, [&] { return lines::filter_over_cells(pass); });
 }
 
-/// Gathers masses for cells that each cover very many others, so that many threads share the work.
+/// For cells that each cover very many others, so that many threads share the work.
+bool needs_masses(const LinePass& pass) {
+  return (pass.node_count - 1) / pass.outputs >= 256;
+}
+
 void rebin_lines(LinePass pass, Device device, Stream stream) {
   const Index cells = pass.node_count - 1;
   int levels = 0;
-  for (Index each = cells / pass.outputs; cells / pass.outputs >= 256 && each >= 16;
+  for (Index each = cells / pass.outputs; needs_masses(pass) && each >= 16;
        each >>= lines::Mass::shift)
     pass.mass_count += lines::masses_at(++levels, cells);
   const View masses =
@@ -120,10 +124,13 @@ void Rebinning::operator()(const ConstView& data, const View& out, Stream stream
 
   lines::LineArrays arrays{data, out, axis, {}};
   arrays = readable(arrays, edges, wanted, stream);
-  const View faults = are_checked ? View() : faults_of(arrays.nodes.value(), axis, placing, stream);
   const View wanted_faults =
       are_wanted_checked ? View() : faults_of(arrays.at, axis, unbounded, stream);
   LinePass pass = pass_of(Task::rebin, arrays, options, placing);
+  pass.are_checked = are_checked || needs_masses(pass);
+  const View faults = are_checked || !pass.are_checked
+                          ? View()
+                          : faults_of(arrays.nodes.value(), axis, placing, stream);
   pass.node_faults = static_cast<char*>(faults.data);
   pass.at_faults = static_cast<const char*>(wanted_faults.data);
   lines::run_parts(pass, options, out,

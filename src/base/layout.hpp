@@ -85,6 +85,13 @@ AnyView reordered(const AnyView& view, const std::vector<int>& order) {
   return result;
 }
 
+/// `view` with no gaps, and its axes in that order.
+inline View in_order(View view, const std::vector<int>& order) {
+  const Strides dense = dense_strides(reordered(view, order).shape, size_of(view.dtype));
+  for (int place = 0; place < view.shape.rank(); ++place) view.strides[order[place]] = dense[place];
+  return view;
+}
+
 /// The carried axes, and then the addressed ones.
 inline std::vector<int> carried_first(const std::vector<int>& axes, int rank) {
   std::vector<int> order;

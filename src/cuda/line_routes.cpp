@@ -13,43 +13,65 @@ struct Job {
   Stream stream;
 };
 
+/// Calls `read` once the order of the nodes is known.
+template <class Read>
+bool read_checked(const Job& job, Read read) {
+  LinePass checked = job.pass;
+  std::shared_ptr<void> faults;
+  if (checked.nodes != nullptr && !checked.are_checked) {
+    faults = job.backend.scratch(checked.node_lines(), job.stream);
+    checked.node_faults = static_cast<char*>(faults.get());
+    own::check_order(job.pass.order_check(checked.node_faults), job.stream);
+  }
+  read(checked);
+  return true;
+}
+
 /// A block that stages whole lines checks their nodes itself.
 template <bool Stages>
 bool read_lines(const Job& job) {
-  const auto& [backend, pass, gpu, stream] = job;
+  const LinePass& pass = job.pass;
   if (pass.solves() && pass.curve.slopes == nullptr) {
-    const std::shared_ptr<void> slopes = backend.scratch(pass.slope_bytes(), stream);
+    const std::shared_ptr<void> slopes = job.backend.scratch(pass.slope_bytes(), job.stream);
     const LinePass solved = pass.with_slopes(slopes.get());
-    own::solve_splines(solved, stream);
-    return read_lines<Stages>({backend, solved, gpu, stream});
+    own::solve_splines(solved, job.stream);
+    return read_lines<Stages>({job.backend, solved, job.gpu, job.stream});
   }
-  const auto read = pass.is_curved() ? own::read_curves
-                                     : (pass.nodes == nullptr ? own::read_maps : own::read_nodes);
-  if (pass.nodes == nullptr || pass.are_checked || (Stages && own::stages_whole_lines(pass, gpu))) {
-    read(pass, gpu, Stages, stream);
-  } else {
-    const std::shared_ptr<void> faults = backend.scratch(pass.node_lines(), stream);
-    LinePass checked = pass;
-    checked.node_faults = static_cast<char*>(faults.get());
-    own::check_order(pass.order_check(checked.node_faults), stream);
-    read(checked, gpu, Stages, stream);
-  }
+  const auto read = [&](const LinePass& own) {
+    (pass.is_curved() ? own::read_curves
+                      : (pass.nodes == nullptr ? own::read_maps : own::read_nodes))(
+        own, job.gpu, Stages, job.stream);
+  };
+  if (!Stages || !own::stages_whole_lines(pass, job.gpu)) return read_checked(job, read);
+  read(pass);
   return true;
 }
 
-bool read_cells(const Job& job) {
-  own::read_cells(job.pass, job.stream);
-  return true;
+bool suits_tiles(const Job& job) {
+  return job.pass.suits_tiles() && job.pass.has_plain_marks;
+}
+
+bool rebins(const Job& job) {
+  return job.pass.task == lines::Task::rebin;
 }
 
 constexpr Route<Job, bool> routes[] = {
-    {"cuda/own/cells", [](const Job& job) { return job.pass.task == lines::Task::rebin; },
-     read_cells},
-    {"cuda/own/tiles",
-     [](const Job& job) { return job.pass.suits_tiles() && job.pass.has_plain_marks; },
+    {"cuda/own/staged_cells",
+     [](const Job& job) {
+       return rebins(job) && suits_tiles(job) && job.pass.mass_levels == 0 &&
+              job.pass.node_faults == nullptr && own::stages_whole_lines(job.pass, job.gpu);
+     },
+     [](const Job& job) {
+       own::read_staged_cells(job.pass, job.gpu, job.stream);
+       return true;
+     }},
+    {"cuda/own/cells", rebins,
+     [](const Job& job) {
+       return read_checked(job, [&](const LinePass& pass) { own::read_cells(pass, job.stream); });
+     }},
+    {"cuda/own/tiles", [](const Job& job) { return !rebins(job) && suits_tiles(job); },
      read_lines<true>},
-    {"cuda/own/general", [](const Job& job) { return job.pass.task != lines::Task::rebin; },
-     read_lines<false>},
+    {"cuda/own/general", [](const Job& job) { return !rebins(job); }, read_lines<false>},
 };
 
 }  // namespace

@@ -37,28 +37,47 @@ class MassTotal {
 /// Reads a line's cells where they lie.
 template <class Work, class Key>
 struct StoredCells {
+  using Cell = Index;
+  static constexpr bool may_have_masses = true;
+
   const LinePass& pass;
   const LineOffsets& line;
 
-  // The usual types take no call.
-  GRIDLERP_HD Key edge(Index index) const {
-    const Elements& edges = pass.node_elements;
-    const char* const from = pass.nodes + line.nodes + index * edges.stride;
-    if constexpr (!std::is_integral_v<Key>) {
-      if (edges.dtype == DType::float64 && !edges.byte_swapped) return load<double>(from);
-      if (edges.dtype == DType::float32 && !edges.byte_swapped) return load<float>(from);
-    }
-    return pass.node<Key>(line, index);
-  }
+  GRIDLERP_HD Key edge(Index index) const { return pass.quick_node<Key>(line, index); }
   GRIDLERP_HD Work sample(Index index, double /*width*/) const {
-    const Samples& samples = pass.samples;
-    if (samples.dtype == dtype_of<Work>() && !samples.byte_swapped && pass.has_plain_marks) {
-      const Work value = load<Work>(pass.in + line.in + index * samples.stride);
-      return pass.marks.may_hold(value) ? static_cast<Work>(not_a_number()) : value;
-    }
-    return pass.sample<Work>(line, index);
+    return pass.quick_sample<Work>(line, index);
   }
   GRIDLERP_HD Index search(Key point, bool falls) const { return pass.search(line, point, falls); }
+  GRIDLERP_HD Ends<Key> ends() const { return pass.ends_of<Key>(line); }
+};
+
+/// Reads them from rows that have been staged, with so many bytes from one element to the next.
+template <class Work, class Key>
+struct StagedCells {
+  using Cell = int;
+  static constexpr bool may_have_masses = false;
+
+  const char* edges;
+  const char* samples;
+  int edge_step;
+  int sample_step;
+  int count;
+  Ends<Key> own_ends;
+
+  GRIDLERP_HD Key edge(Index index) const {
+    return *reinterpret_cast<const Key*>(edges + static_cast<int>(index) * edge_step);
+  }
+  GRIDLERP_HD Work sample(int index, double /*width*/) const {
+    return *reinterpret_cast<const Work*>(samples + index * sample_step);
+  }
+  GRIDLERP_HD int search(Key point, bool falls) const {
+    int cell = 0;
+    GRIDLERP_NO_UNROLL
+    for (int left = count - 1; left > 1; left -= left >> 1)
+      cell += is_passed(edge(cell + (left >> 1)), point, falls) ? left >> 1 : 0;
+    return cell;
+  }
+  GRIDLERP_HD Ends<Key> ends() const { return own_ends; }
 };
 
 /// Walks along the cells of one line. `Cells` is like `StoredCells`.
@@ -66,7 +85,7 @@ template <class Work, class Key, class Cells = StoredCells<Work, Key>>
 class CellWalk {
  public:
   GRIDLERP_HD CellWalk(const LinePass& pass, const LineOffsets& line, Cells cells)
-      : pass_(pass), line_(line), cells_(cells), ends_(pass.ends_of<Key>(line)) {
+      : pass_(pass), line_(line), cells_(cells), ends_(cells.ends()) {
     if (pass.at_faults != nullptr && pass.at_faults[line.at_number] != 0) ends_.is_valid = false;
   }
 
@@ -103,6 +122,11 @@ class CellWalk {
     const double period = pass_.placing.period;
     const bool is_inside = low >= ends_.lowest && high <= ends_.highest;
     if (!is_inside && period == 0) return {};
+    MassTotal<Work> total;
+    if (ends_.holds(low) && ends_.holds(high)) {
+      walk(low, high, total);
+      return total.mass();
+    }
     const double width = gap_between(low, high);
     if (!ends_.holds(low)) low = ends_.brought_in(low, pass_.placing);
     if (!ends_.holds(high)) high = ends_.brought_in(high, pass_.placing);
@@ -114,7 +138,6 @@ class CellWalk {
     // Without an edge of its own, the last cell closes the cycle.
     const bool closes = pass_.node_count == pass_.rule.length;
     if (is_open && !closes && (turns > 0 || high > ends_.high)) return {};
-    MassTotal<Work> total;
     GRIDLERP_NO_UNROLL
     for (int piece = 0; piece < (turns > 0 ? 3 : 1); ++piece) {
       if (piece == 1 && turns == 1) continue;
@@ -126,7 +149,7 @@ class CellWalk {
       if (closes && (ends_turn || high > ends_.high)) {
         const double begin = std::fmax(gap_between(ends_.high, start), 0.0);
         const double end = ends_turn ? opening : gap_between(ends_.high, high);
-        if (end > begin) part.add(mass_of(pass_.rule.length - 1, end - begin));
+        if (end > begin) part.add(mass_of(static_cast<Cell>(pass_.rule.length - 1), end - begin));
       }
       if (is_inside) return part.mass();
       const double times = piece == 1 ? turns - 1 : 1;
@@ -137,13 +160,15 @@ class CellWalk {
   }
 
  private:
+  using Cell = typename Cells::Cell;
+
   GRIDLERP_HD Mass* masses(int level) const {
     Mass* first = pass_.masses + line_.number * pass_.mass_count;
     for (int below = 1; below < level; ++below) first += masses_at(below, pass_.node_count - 1);
     return first;
   }
 
-  GRIDLERP_HD Mass mass_of(Index cell, double signed_width) const {
+  GRIDLERP_HD Mass mass_of(Cell cell, double signed_width) const {
     const double width = std::fabs(signed_width);
     if (width == 0) return {};
     const double sample = cells_.sample(cell, width);
@@ -155,7 +180,7 @@ class CellWalk {
   GRIDLERP_HD void walk(Key low, Key high, MassTotal<Work>& total) {
     if (!(low < high)) return;
     const bool falls = ends_.falls;
-    const int levels = pass_.mass_levels;
+    const int levels = Cells::may_have_masses ? pass_.mass_levels : 0;
     const Key end = falls ? low : high;
     Key at = falls ? high : low;
     if (cell_ < 0 || at != reached_) cell_ = cells_.search(at, falls);
@@ -163,7 +188,7 @@ class CellWalk {
     while (at != end) {
       meter_.add(4);
       int level = 0;
-      const auto cells_in = [](int of_level) { return Index{1} << (Mass::shift * of_level); };
+      const auto cells_in = [](int of_level) { return Cell{1} << (Mass::shift * of_level); };
       while (level < levels && (cell_ & (cells_in(level + 1) - 1)) == 0 &&
              cell_ + cells_in(level + 1) < pass_.node_count && cells_.edge(cell_) == at &&
              !is_in_order(end, cells_.edge(cell_ + cells_in(level + 1)), falls))
@@ -183,7 +208,7 @@ class CellWalk {
   Cells cells_;
   Ends<Key> ends_;
   /// Where the last walk ended, which is where the next often starts.
-  Index cell_ = -1;
+  Cell cell_ = -1;
   Key reached_ = 0;
   InterruptMeter meter_;
 };
@@ -193,15 +218,17 @@ template <class Work, class Key, class Cells, class Points>
 GRIDLERP_HD void walk_cells(const LinePass& pass, const LineOffsets& line, Index begin, Index end,
                             Cells cells, Points point) {
   CellWalk<Work, Key, Cells> walk(pass, line, cells);
-  const bool gathers = pass.task == Task::gather_masses;
+  const bool gathers = Cells::may_have_masses && pass.task == Task::gather_masses;
   const bool goes_back = !gathers && (point(begin + 1) < point(begin)) !=
                                          (cells.edge(pass.node_count - 1) < cells.edge(0));
   Key last = gathers ? 0 : point(goes_back ? end : begin);
   GRIDLERP_NO_UNROLL
   for (Index step = 0; step < end - begin; ++step) {
-    if (gathers) {
-      walk.gather(begin + step);
-      continue;
+    if constexpr (Cells::may_have_masses) {
+      if (gathers) {
+        walk.gather(begin + step);
+        continue;
+      }
     }
     const Index output = goes_back ? end - 1 - step : begin + step;
     const Key next = point(goes_back ? output : output + 1);

@@ -108,7 +108,8 @@ struct StoredLine {
   GRIDLERP_HD StoredLine(const LinePass& whole, const LineOffsets& own)
       : pass(whole), line(own), length(pass.rule.length), boundary(pass.rule.boundary) {
     if (pass.nodes == nullptr) return;
-    spacing = {pass.node<Key>(line, 0), pass.node<Key>(line, length - 1), length, pass.placing};
+    spacing = {pass.quick_node<Key>(line, 0), pass.quick_node<Key>(line, length - 1), length,
+               pass.placing};
     length = spacing.length;
   }
 

@@ -312,6 +312,18 @@ struct LinePass {
     return node_elements.key<Key>(nodes + line.nodes, index, placing.bias);
   }
 
+  /// The same, with no call for the usual types.
+  template <class Key>
+  GRIDLERP_HD Key quick_node(const Line& line, Index index) const {
+    if constexpr (!std::is_integral_v<Key>) {
+      const char* const from = nodes + line.nodes + index * node_elements.stride;
+      const bool is_native = !node_elements.byte_swapped;
+      if (node_elements.dtype == DType::float32 && is_native) return load<float>(from);
+      if (node_elements.dtype == DType::float64 && is_native) return load<double>(from);
+    }
+    return node<Key>(line, index);
+  }
+
   template <class Key>
   GRIDLERP_HD_COLD lines::Ends<Key> unchecked_ends_of(const Line& line) const {
     return {node<Key>(line, 0), node<Key>(line, node_count - 1), node_count, placing};
@@ -359,6 +371,16 @@ struct LinePass {
                                 : nodata.in_samples.is_at(element - part * size_of(samples.dtype),
                                                           samples.byte_swapped);
     return is_missing ? static_cast<Work>(not_a_number()) : value;
+  }
+
+  /// The same, with no call for samples of the sums' type.
+  template <class Work>
+  GRIDLERP_HD Work quick_sample(const Line& line, Index index) const {
+    if (samples.dtype != dtype_of<Work>() || samples.byte_swapped || !has_plain_marks ||
+        background.values != nullptr)
+      return sample<Work>(line, index);
+    const Work value = load<Work>(in + line.in + index * samples.stride);
+    return marks.may_hold(value) ? static_cast<Work>(not_a_number()) : value;
   }
 
  private:

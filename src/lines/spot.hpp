@@ -151,8 +151,9 @@ GRIDLERP_HD Spot<Work, Index> any_spot_of(double position, const Rule& rule, boo
 template <class Work>
 GRIDLERP_HD bool lies_within(const Spot<Work>& spot, int begin, int end, int radius,
                              int widened = 0) {
-  const int reach = (spot.is_on_sample() & (widened == 0)) ? 0 : radius + widened;
-  return (spot.cell >= begin + (reach == 0 ? 0 : reach - 1)) & (spot.cell < end - reach);
+  const int on_sample = widened == 0 ? 0 : radius + widened;
+  const int reach = spot.is_on_sample() ? on_sample : radius + widened;
+  return (spot.cell >= begin + (reach > 1 ? reach - 1 : 0)) & (spot.cell < end - reach);
 }
 
 }  // namespace gridlerp::lines

@@ -65,8 +65,8 @@ struct Lanczos {
   GRIDLERP_HD static void weigh(const Rule& /*rule*/, double fraction, double remainder,
                                 double* weights) {
     constexpr Shares shares;
-    const double near_sinc = kernels::sinc(fraction / Radius);
-    const double far_sinc = kernels::sinc(remainder / Radius);
+    const double near_sinc = kernels::central_sinc(fraction / Radius);
+    const double far_sinc = kernels::central_sinc(remainder / Radius);
     double total = 0;
     GRIDLERP_ALWAYS_UNROLL
     for (int step = 0; step < Radius; ++step) {
@@ -245,18 +245,25 @@ GRIDLERP_HD void visit_weigher(const Basis& basis, Use use) {
 }
 
 /// The weights of a window that needs no folding. The last one makes their sum 1; if it would have
-/// to change its sign for that, this returns false. A spline's is no more than rounding anyway.
+/// to change its sign for that, it is left. A spline's is no more than rounding anyway. Returns the
+/// sum.
 template <class Weigher, class Work>
-GRIDLERP_HD bool weigh_inside(const Rule& rule, Work fraction, Work remainder, Work* weights) {
+GRIDLERP_HD Work weigh_and_close(const Rule& rule, Work fraction, Work remainder, Work* weights) {
   constexpr int last = Weigher::taps - 1;
   Weigher::weigh(rule, fraction, remainder, weights);
-  if constexpr (last == 1) return true;
+  if constexpr (last == 1) return 1;
   Work sum = weights[0];
   GRIDLERP_UNROLL_WHOLLY
   for (int tap = 1; tap < last; ++tap) sum += weights[tap];
   const bool closes = (Weigher::taps > bases::Lanczos::taps) | ((1 - sum) * weights[last] > 0);
   weights[last] = closes ? 1 - sum : weights[last];
-  return sum + weights[last] == 1;
+  return sum + weights[last];
+}
+
+/// The same, which says whether they may be used.
+template <class Weigher, class Work>
+GRIDLERP_HD bool weigh_inside(const Rule& rule, Work fraction, Work remainder, Work* weights) {
+  return weigh_and_close<Weigher>(rule, fraction, remainder, weights) == 1;
 }
 
 /// `Window`'s fold for a window that hangs over one end, whose sample is tap `end`. It stays where

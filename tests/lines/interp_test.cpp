@@ -121,6 +121,34 @@ TEST_P(Rebin, EveryLayoutGivesThePortableBits) {
   expect_portable_bits(device(), true, portable_result);
 }
 
+TEST_P(Rebin, EdgesFarFromZeroKeepTheirDifferencesOnEachLine) {
+  constexpr Index lines = 64;
+  Reals cells(4 * lines);
+  std::iota(cells.begin(), cells.end(), 0);
+  for (const DType type : {DType::int64, DType::float64}) {
+    const Real start = type == DType::int64 ? 0x1p60 : 0x1p50;
+    const auto edges = [&](Index count, Index width) {
+      Array all = make(type, {lines, count}, Reals(lines * count, start));
+      for (Index at = 0; at < lines * count; ++at) {
+        const Index offset = at / count + at % count * width;
+        if (type == DType::int64) {
+          all.values<std::int64_t>()[at] += offset;
+        } else {
+          all.values<double>()[at] += static_cast<double>(offset);
+        }
+      }
+      return copy_to(device(), all);
+    };
+    for (const DType dtype : {DType::float32, DType::float64}) {
+      const Array data = copy_to(device(), make(dtype, {lines, 4}, cells));
+      const Reals means = values_of(copy_to({}, rebin(data, edges(5, 2), edges(3, 4))));
+      ASSERT_EQ(std::ssize(means), 2 * lines);
+      for (Index at = 0; at < 2 * lines && kernels_run; ++at)
+        EXPECT_EQ(means[at], 2 * static_cast<Real>(at) + 0.5);
+    }
+  }
+}
+
 TEST(InterpReference, EveryResultIsWithinTheBound) {
   for (int seed = 0; seed < seeds(1000) && !HasFailure(); ++seed) {
     Random random(seed);

@@ -37,20 +37,6 @@ void find_each(const Found<Key>& found, Node node, int nodes, bool falls) {
   }
 }
 
-template <class Work, class Key>
-struct StagedCells {
-  const Key* edges;
-  const Work* samples;
-  Index count;
-
-  Key edge(Index index) const { return edges[index]; }
-  Work sample(Index index, double /*width*/) const { return samples[index]; }
-  Index search(Key point, bool falls) const {
-    const auto is_passed = [&](Key node) { return lines::is_passed(node, point, falls); };
-    return std::partition_point(edges + 1, edges + count - 1, is_passed) - edges - 1;
-  }
-};
-
 template <class Work, class Use>
 auto visit_curve(const LinePass& pass, Use use) {
   return pass.placing.keys == lines::Keys::whole ? use(lines::AnyCurve<Work, std::int64_t>())
@@ -110,8 +96,11 @@ void CellRun<Work, Key>::walk(const LinePass& pass, const lines::LineOffsets& li
     lines::walk_cells<Work, Key>(pass, line, items.begin, items.end, cells,
                                  [&](Index at) { return points[at - items.begin]; });
   };
-  edges != nullptr ? over(StagedCells<Work, Key>{edges, samples, pass.node_count})
-                   : over(lines::StoredCells<Work, Key>{pass, line});
+  edges != nullptr
+      ? over(lines::StagedCells<Work, Key>{
+            reinterpret_cast<const char*>(edges), reinterpret_cast<const char*>(samples),
+            sizeof(Key), sizeof(Work), static_cast<int>(pass.node_count), pass.ends_of<Key>(line)})
+      : over(lines::StoredCells<Work, Key>{pass, line});
 }
 
 template <class Key>

@@ -81,7 +81,7 @@ void run_lines(const LinePass& pass, bool is_general) {
     return run_lines(solved, is_general);
   }
   if (pass.nodes == nullptr || pass.are_checked || pass.task == lines::Task::check_order ||
-      (!is_general && stages_whole_lines(pass)))
+      (!is_general && pass.task != lines::Task::rebin && stages_whole_lines(pass)))
     return run_checked(pass, is_general);
   std::vector<char> faults(pass.node_lines());
   run_checked(pass.order_check(faults.data()), false);

@@ -223,39 +223,54 @@ class TileSums {
                                               Work* HWY_RESTRICT sums) {
     const lines::Ending<Work> ending(pass_);
     const int end = in_whole_vectors(count);
-    int* HWY_RESTRICT const marks = firsts_;
     const Seen<Work>& seen = seen_;
-    int any_hard = 0;
-    const auto each = [&](auto end_one) HWY_ATTR {
+    // Marks those for which `end_one` is false, and says if there are any.
+    const auto each = [&](int* HWY_RESTRICT marks, auto end_one) HWY_ATTR {
+      int any = 0;
       GRIDLERP_INDEPENDENT
       for (int at = 0; at < end; ++at) {
         Work sum = sums[at];
         const bool is_hard = !end_one(at, sum) & (made.cells[at] > Spot::hard);
         sums[at] = made.cells[at] > Spot::hard ? sum : ending.constant(made.cells[at]);
-        marks[at] = is_hard ? Spot::hard : marks[at];
-        any_hard |= is_hard ? 1 : 0;
+        marks[at] = is_hard ? Spot::hard : 0;
+        any |= is_hard ? 1 : 0;
       }
+      return any != 0;
     };
-    const auto mend = [&]<bool IsWide>() HWY_ATTR {
-      each([&](int at, Work& sum) HWY_ATTR {
-        return ending.template mend<IsWide>(sum, seen.spoiled[at] != 0, made[at].fraction,
-                                            made[at].remainder, seen.left[at], seen.right[at]);
-      });
-    };
+    bool has_hard = false;
     if (pass_.moves_bits) {
-      each([&](int at, Work& sum) HWY_ATTR {
+      has_hard = each(firsts_, [&](int at, Work& sum) HWY_ATTR {
         const Work left = seen.left[at];
         sum = made[at].fraction == 0 ? left : sum;
         return !ending.is_lossy(sum);
       });
+    } else if (!pass_.nodata.is_given) {
+      each(firsts_, [](int /*at*/, Work& /*sum*/) { return true; });
     }
-    if (pass_.nodata.is_given) {
-      pass_.rule.basis.taps == 2 ? mend.template operator()<false>()
-                                 : mend.template operator()<true>();
-    } else if (!pass_.moves_bits) {
-      each([](int /*at*/, Work& /*sum*/) { return true; });
-    }
-    return any_hard == 0;
+    if (!pass_.nodata.is_given) return !has_hard;
+    // Only the rims of voids need the whole rule, which no compiler turns into vectors.
+    alignas(cache_line) int rims[batch_room];
+    const bool has_rims = each(rims, [&](int at, Work& sum) HWY_ATTR {
+      const bool is_spoiled = seen.spoiled[at] != 0;
+      const bool is_void =
+          is_spoiled & (seen.left[at] != seen.left[at]) & (seen.right[at] != seen.right[at]);
+      const bool is_plain = !is_spoiled & !ending.collides(sum);
+      sum = is_void ? ending.missing : sum;
+      return is_void | is_plain;
+    });
+    if (!has_rims) return !has_hard;
+    for_each_hard(rims, count, [&](int at) HWY_ATTR {
+      const auto mend = [&]<bool IsWide>() HWY_ATTR {
+        return ending.template mend<IsWide>(sums[at], seen.spoiled[at] != 0, made[at].fraction,
+                                            made[at].remainder, seen.left[at], seen.right[at]);
+      };
+      if (pass_.rule.basis.taps == 2 ? mend.template operator()<false>()
+                                     : mend.template operator()<true>())
+        return;
+      firsts_[at] = Spot::hard;
+      has_hard = true;
+    });
+    return !has_hard;
   }
 
   const LinePass& pass_;

@@ -82,6 +82,11 @@ struct Search {
     for (int left = node_count - 1; left > 1; left -= left / 2)
       low += lines::is_passed(nodes[low + left / 2], points[0], Falls) ? left / 2 : 0;
     for (int at = 0; at < count; at += step) {
+      // Where points are many to a cell, most vectors stay in the last one's.
+      if (!lines::is_passed(nodes[low + 1], points[at + step - 1], Falls)) {
+        scan<Falls>(nodes, low, low, at);
+        continue;
+      }
       int high = low;
       for (int more = 2 * step; more == 2 * step; high += more) {
         if (high - low > 8 * step) return false;

@@ -60,10 +60,17 @@ struct Spots {
       if (any_near_ends == 0) return;
     }
     are_plain = false;
+    const auto find = [&](bool picks) HWY_ATTR {
+      // With this unknown, GCC leaves double positions out of vectors.
+      lines::Rule known = rule;
+      known.basis.picks = picks;
+      for (int at = 0; at < end; ++at)
+        set(first + at, lines::quick_spot_of<Work>(positions[at], known));
+    };
+    rule.basis.picks ? find(true) : find(false);
     int any_outside = 0;
-    for (int at = 0; at < end; ++at) {
-      const Spot spot = lines::quick_spot_of<Work>(positions[at], rule);
-      set(first + at, spot);
+    for (int at = first; at < first + end; ++at) {
+      const Spot spot = (*this)[at];
       any_outside |= ((spot.cell < 0) | (spot.cell + (spot.is_on_sample() ? 0 : 1) > last)) ? 1 : 0;
     }
     const auto settle = [&]<Boundary... Each>() HWY_ATTR {
@@ -162,25 +169,33 @@ struct Windows : Spots<Work> {
     Work* HWY_RESTRICT const to = weights.data();
     const auto length = static_cast<int>(rule.length);
     const int end = in_whole_vectors(count);
-    int hard = 0;
-    int constants = 0;
+    // Kept as numbers, since a loop that branches on its weights is not turned into vectors.
+    alignas(cache_line) Work totals[batch_room];
+    int radius = 0;
     lines::visit_weigher<Work>(rule.basis, [&]<class Weigher>(Weigher /*weigher*/) HWY_ATTR {
+      radius = Weigher::taps / 2;
       GRIDLERP_INDEPENDENT
       for (int at = 0; at < end; ++at) {
         const Spot spot = (*this)[at];
         Work own[Weigher::taps];
-        const bool is_usual =
-            lines::weigh_inside<Weigher>(rule, spot.fraction, spot.remainder, own) &
-            lines::lies_within(spot, 0, length, Weigher::taps / 2, widening);
+        totals[at] = lines::weigh_and_close<Weigher>(rule, spot.fraction, spot.remainder, own);
         GRIDLERP_UNROLL_WHOLLY
         for (int tap = 0; tap < Weigher::taps; ++tap) to[tap * batch_room + at] = own[tap];
-        const int cell = (spot.reads() & !is_usual) ? Spot::hard : spot.cell;
-        given_cells[at] = spot.cell;
-        this->cells[at] = cell;
-        hard |= cell == Spot::hard ? 1 : 0;
-        constants |= ((cell < Spot::hard) & (at < count)) ? 1 : 0;
       }
     });
+    int hard = 0;
+    int constants = 0;
+    GRIDLERP_INDEPENDENT
+    for (int at = 0; at < end; ++at) {
+      const Spot spot = (*this)[at];
+      const int fallback = std::min(spot.cell, Spot::hard);
+      const int closed = totals[at] == 1 ? spot.cell : fallback;
+      const int cell = lines::lies_within(spot, 0, length, radius, widening) ? closed : fallback;
+      given_cells[at] = spot.cell;
+      this->cells[at] = cell;
+      hard |= cell == Spot::hard ? 1 : 0;
+      constants |= ((cell < Spot::hard) & (at < count)) ? 1 : 0;
+    }
     has_hard = hard != 0;
     has_constants = constants != 0;
   }

@@ -40,10 +40,12 @@ class Block : public CarefulTile<Work, Key, Fewest, Most> {
   using typename Base::Node;
   using typename Base::Spot;
 
+  static constexpr int most_hard_lanes = 4;
+
   /// Returns a bit for each that needs more care. The usual output takes no branch of its own.
-  template <class Weigher>
+  template <class Weigher, int Count>
   __device__ __forceinline__ unsigned make_batch(int number, int output, bool are_usual,
-                                                 Spot (&spots)[Together]) const {
+                                                 Spot (&spots)[Count]) const {
     constexpr int taps = Weigher::taps;
     const Group<Node>& group = group_at(number);
     const Rows& rows = tiles_.samples;
@@ -51,22 +53,22 @@ class Block : public CarefulTile<Work, Key, Fewest, Most> {
     unsigned marks = 0;
     if (!are_usual) {
 #pragma unroll
-      for (int k = 0; k < Together; ++k) {
+      for (int k = 0; k < Count; ++k) {
         Spot& spot = spots[k];
         if (lines::lies_within(spot, begin_, begin_ + staged_, taps / 2,
                                taps > 16 && !spot.is_on_sample() ? 1 : 0))
           continue;
-        marks |= (spot.cell == Spot::fill ? 1U << Together
-                                          : (spot.cell == Spot::none ? 1U << 2 * Together : 1U))
+        marks |= (spot.cell == Spot::fill ? 1U << Count
+                                          : (spot.cell == Spot::none ? 1U << 2 * Count : 1U))
                  << k;
         spot = {begin_};
       }
     }
     int member = tiles_.member_lanes.of(thread_);
-    Work weights[Together][taps];
-    unsigned firsts[Together];
+    Work weights[Count][taps];
+    unsigned firsts[Count];
 #pragma unroll
-    for (int k = 0; k < Together; ++k) {
+    for (int k = 0; k < Count; ++k) {
       if constexpr (taps == 2) {
         weights[k][0] = spots[k].remainder;
         weights[k][1] = spots[k].fraction;
@@ -90,10 +92,10 @@ class Block : public CarefulTile<Work, Key, Fewest, Most> {
       const auto sample = [&](int k, int tap) {
         return value_at(firsts[k] + row + tap * rows.step);
       };
-      Work sums[Together];
+      Work sums[Count];
       bool are_numbers = true;
 #pragma unroll
-      for (int k = 0; k < Together; ++k) {
+      for (int k = 0; k < Count; ++k) {
         sums[k] = 0;
 #pragma unroll
         for (int tap = 0; tap < taps; ++tap)
@@ -104,10 +106,10 @@ class Block : public CarefulTile<Work, Key, Fewest, Most> {
       if (!are_numbers || !are_usual || tiles_.looks_again) {
         const lines::Ending<Work> ending(pass_);
 #pragma unroll
-        for (int k = 0; k < Together; ++k) {
+        for (int k = 0; k < Count; ++k) {
           Work& sum = sums[k];
-          if ((marks >> k & (1U << Together | 1U << 2 * Together)) != 0) {
-            sum = ending.constant((marks >> (k + Together) & 1U) != 0 ? Spot::fill : Spot::none);
+          if ((marks >> k & (1U << Count | 1U << 2 * Count)) != 0) {
+            sum = ending.constant((marks >> (k + Count) & 1U) != 0 ? Spot::fill : Spot::none);
             continue;
           }
           const Work left = sample(k, taps / 2 - 1);
@@ -134,43 +136,66 @@ class Block : public CarefulTile<Work, Key, Fewest, Most> {
       }
       store_all(group, to, output, outputs_ - output, sums);
     }
-    return marks & ((1U << Together) - 1);
+    return marks & ((1U << Count) - 1);
   }
 
-  /// The same for a dense tile, with no strides or types to look up. Unless all the outputs exist,
-  /// are interior and are numbers, it makes none and returns false.
+  /// The same for a dense tile, whose outputs all exist. Where many of a warp's are not interior or
+  /// are no plain numbers, it makes none and returns false.
   template <class Weigher>
-  __device__ __forceinline__ bool make_dense_batch(int number, int output, const char* at) const {
+  __device__ __forceinline__ bool make_dense_batch(int number, int output, const char* at,
+                                                   unsigned& hard) const {
     constexpr int taps = Weigher::taps;
-    const int step = tiles_.output_lanes.count;
-    if (output + (Together - 1) * step >= outputs_) return false;
+    // Each output's `is_usual(k)` is looked at only if all together fail.
+    const auto set_aside = [&](auto is_usual, auto leave) {
+      bool are_usual = true;
+#pragma unroll
+      for (int k = 0; k < Together; ++k) are_usual &= is_usual(k);
+      const unsigned others = __ballot_sync(__activemask(), !are_usual);
+      if (others == 0) [[likely]]
+        return true;
+#pragma unroll
+      for (int k = 0; k < Together; ++k) {
+        if (is_usual(k)) continue;
+        hard |= 1U << k;
+        leave(k);
+      }
+      return __popc(others) <= most_hard_lanes;
+    };
     float positions[Together];
-    bool is_usual = true;
+    Spot spots[Together];
 #pragma unroll
-    for (int k = 0; k < Together; ++k) {
-      positions[k] = __ldg(reinterpret_cast<const float*>(at) + k * step);
-      is_usual &= (positions[k] >= lowest_) & (positions[k] < highest_);
+    for (int k = 0; k < Together; ++k, at += tiles_.point_jump) {
+      positions[k] = __ldg(reinterpret_cast<const float*>(at));
+      spots[k] = interior_spot(positions[k]);
     }
-    if (!is_usual) return false;
-    const unsigned row = start_of(0, taps, number, 0);
+    if (!set_aside([&](int k) { return (positions[k] >= lowest_) & (positions[k] < highest_); },
+                   [&](int k) { spots[k].cell = begin_; }))
+      return false;
+    const int step = tiles_.samples.step;
+    const char* const row = this->shared_ + static_cast<int>(start_of(0, taps, number, 0));
+    const auto lowest_mark = static_cast<float>(pass_.colliding.lowest);
+    const auto highest_mark = static_cast<float>(pass_.colliding.highest);
     float sums[Together] = {};
+    bool are_balanced[Together];
 #pragma unroll
     for (int k = 0; k < Together; ++k) {
-      const Spot spot = interior_spot(positions[k]);
+      const Spot& spot = spots[k];
       float weights[taps] = {spot.remainder, spot.fraction};
-      if constexpr (taps > 2)
-        is_usual &=
-            lines::weigh_inside<Weigher>(pass_.rule, spot.fraction, spot.remainder, weights);
+      are_balanced[k] = taps == 2 || lines::weigh_inside<Weigher>(pass_.rule, spot.fraction,
+                                                                  spot.remainder, weights);
+      const char* const first = row + spot.cell * step;
 #pragma unroll
       for (int tap = 0; tap < taps; ++tap)
-        sums[k] = add_finite_tap(sums[k], weights[tap], value_at(row + 4 * (spot.cell + tap)));
+        sums[k] = add_finite_tap(sums[k], weights[tap],
+                                 *reinterpret_cast<const float*>(first + tap * step));
       sums[k] += 0.0F;
-      is_usual &= sums[k] == sums[k];
     }
-    if (!is_usual) return false;
+    const auto is_plain = [&](int k) {
+      return are_balanced[k] & ((sums[k] < lowest_mark) | (sums[k] > highest_mark));
+    };
+    if (!set_aside(is_plain, [](int /*k*/) {})) return false;
     const Group<Node>& group = group_at(number);
-    store_all(group, group.out + output * pass_.results.stride, output, Together * step, sums,
-              true);
+    store_all(group, group.out + output * pass_.results.stride, output, 0, sums, true);
     return true;
   }
 
@@ -232,30 +257,41 @@ class Block : public CarefulTile<Work, Key, Fewest, Most> {
     lowest_ = static_cast<float>(begin_ + reach());
     highest_ = static_cast<float>(min(begin_ + staged_ - reach(), 1 << 23));
     return this->template for_each_batch<Together>([&](int number, int output, const char* at) {
+      const int left = outputs_ - output;
+      unsigned bits = (1U << Together) - 1;
+      if (staged_ == 0) return bits;
       if constexpr (!has_nodes && sizeof(Work) == sizeof(float) && Most <= 4) {
         bool is_made = false;
-        if (tiles_.is_dense) {
+        unsigned hard = 0;
+        if (tiles_.is_dense && left > (Together - 1) * tiles_.output_lanes.count) {
           lines::visit_weigher<Work, Fewest, Most>(
               pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
-                is_made = make_dense_batch<Weigher>(number, output, at);
+                is_made = make_dense_batch<Weigher>(number, output, at, hard);
               });
         }
-        if (is_made) return 0U;
+        if (is_made) return hard;
       }
-      unsigned bits = (1U << Together) - 1;
-      if (staged_ != 0) {
-        Spot spots[Together];
-        const bool are_usual = place(number, at, outputs_ - output, spots);
+      const auto make = [&]<int Count>(Spot(&spots)[Count]) {
+        const bool are_usual = place(number, at, left, spots);
         lines::visit_weigher<Work, Fewest, Most>(
             pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
               bits = make_batch<Weigher>(number, output, are_usual, spots);
             });
-        if constexpr (Most > 4) {
-          lines::visit_other_orders<Work>(
-              pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
-                bits = make_streamed<Weigher>(number, output, spots[0]) ? 0 : 1;
-              });
+      };
+      // A search is too dear to make for outputs that do not exist.
+      if constexpr (has_nodes) {
+        if (__all_sync(__activemask(), left <= tiles_.output_lanes.count)) {
+          Spot last[1];
+          make(last);
+          return bits;
         }
+      }
+      Spot spots[Together];
+      make(spots);
+      if constexpr (Most > 4) {
+        lines::visit_other_orders<Work>(pass_.rule.basis, [&]<class Weigher>(Weigher /*weigher*/) {
+          bits = make_streamed<Weigher>(number, output, spots[0]) ? 0 : 1;
+        });
       }
       return bits;
     });

@@ -15,7 +15,7 @@ class PlacedTile : public StagedTile<Work, Key> {
 
  protected:
   using Base::pass_, Base::tiles_, Base::begin_, Base::staged_, Base::has_nodes, Base::group_at,
-      Base::node_at, Base::load_keys;
+      Base::load_keys;
   using typename Base::Spot;
 
   /// `spot_of` from 1 on, where both shares are exact. Adding 2^23 leaves the whole part.
@@ -83,6 +83,7 @@ class PlacedTile : public StagedTile<Work, Key> {
     load_keys(pass_.points.dtype, at, tiles_.point_jump, tiles_.output_lanes.count, left, exact);
     Key points[Count];
     const int start = rows.start + number * rows.row_step;
+    const auto node = [&](int byte) { return this->node_at(byte); };
     int found[Count];
     bool are_held = true;
 #pragma unroll
@@ -100,23 +101,28 @@ class PlacedTile : public StagedTile<Work, Key> {
     }
     // The first step leaves a power of two, so that each later one is half the last.
     const int whole = 1 << (31 - __clz(max(staged_ - 2, 1)));
-    int jump = (staged_ - 1 - whole) * rows.step;
-#pragma unroll 1
-    for (int next = whole * rows.step; next >= rows.step; jump = next >>= 1) {
+    const auto search = [&](bool are_falling) {
+      const auto step = [&](int jump) {
 #pragma unroll
-      for (int k = 0; k < Count; ++k) {
-        if (lines::is_passed(node_at(found[k] + jump), points[k], falls)) found[k] += jump;
-      }
-    }
+        for (int k = 0; k < Count; ++k) {
+          if (lines::is_passed(node(found[k] + jump), points[k], are_falling)) found[k] += jump;
+        }
+      };
+      step((staged_ - 1 - whole) * rows.step);
+#pragma unroll 1
+      for (int jump = whole / 2 * rows.step; jump >= rows.step; jump >>= 1) step(jump);
+    };
+    falls ? search(true) : search(false);
     const bool picks = sizeof(Key) > sizeof(float) && pass_.rule.basis.picks;
     const auto cell_of = [&](int k) {
-      return begin_ + static_cast<int>(__umulhi(found[k] - start, rows.inverse_step));
+      return begin_ +
+             static_cast<int>(__umulhi(static_cast<unsigned>(found[k] - start), rows.inverse_step));
     };
     bool all_read = true;
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
-      const Key from = node_at(found[k]);
-      const Key to = node_at(found[k] + rows.step);
+      const Key from = node(found[k]);
+      const Key to = node(found[k] + rows.step);
       if constexpr (is_wider) {
         spots[k] = lines::spot_in_cell<Work>(cell_of(k), static_cast<Key>(exact[k] - from), Key(0),
                                              to - from, false);
@@ -130,8 +136,8 @@ class PlacedTile : public StagedTile<Work, Key> {
     if (are_held && tiles_.is_whole && is_valid) return all_read;
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
-      const Key from = node_at(found[k]);
-      const Key to = node_at(found[k] + rows.step);
+      const Key from = node(found[k]);
+      const Key to = node(found[k] + rows.step);
       bool is_found =
           tiles_.is_whole ||
           ((lines::is_passed(from, points[k], falls) || cell_of(k) == 0) &&

@@ -22,28 +22,32 @@ class WrittenTile : public PlacedTile<Work, Key, Fewest, Most> {
   template <int Count>
   __device__ __forceinline__ void store_all(const Group<Node>& group, char* to, int output,
                                             int left, const Work (&sums)[Count],
-                                            bool is_dense = false) const {
+                                            bool all_exist = false) const {
     const int step = tiles_.output_lanes.count;
     const auto each = [&](auto write) {
       char* place = to;
 #pragma unroll
       for (int k = 0; k < Count; ++k, place += tiles_.result_jump) {
-        if (k == 0 || is_dense || k * step < left) write(k, place);
+        if (k == 0 || all_exist || k * step < left) write(k, place);
       }
     };
-    const bool keeps_type = is_dense || pass_.results.dtype == dtype_of<Work>();
+    const bool keeps_type = pass_.results.dtype == dtype_of<Work>();
     const bool has_factors = !has_nodes && pass_.factors.values != nullptr;
     if (keeps_type && !has_factors) return each([&](int k, char* place) { store(place, sums[k]); });
-    const int parts = has_nodes ? 1 : pass_.factor_parts;
+    if (!has_factors) {
+      return visit_served_by<Work>(pass_.results.dtype, [&]<class Out>(Out /*out*/) {
+        each([&](int k, char* place) { store(place, narrow<Out>(sums[k], pass_.fill)); });
+      });
+    }
+    const int parts = pass_.factor_parts;
     const Work* const factors =
         pass_.factors.template of<Work>(group.map) + (first_output() + output) * parts;
     using Pair = Pack<Work, 2>;
     if (keeps_type && parts == 1) {
       return each([&](int k, char* place) { store(place, sums[k] * __ldg(factors + k * step)); });
     }
-    if (is_dense ||
-        (keeps_type &&
-         (reinterpret_cast<std::uintptr_t>(to) | pass_.results.stride) % sizeof(Pair) == 0)) {
+    if (keeps_type &&
+        (reinterpret_cast<std::uintptr_t>(to) | pass_.results.stride) % sizeof(Pair) == 0) {
       return each([&](int k, char* place) {
         __builtin_assume(__isGlobal(factors));
         const Pair factor = reinterpret_cast<const Pair*>(factors)[k * step];
@@ -53,9 +57,7 @@ class WrittenTile : public PlacedTile<Work, Key, Fewest, Most> {
 #pragma unroll 1
     for (int part = 0; part < parts; ++part, to += size_of(pass_.results.dtype)) {
       Work values[Count] = {};
-      each([&](int k, char* /*place*/) {
-        values[k] = has_factors ? sums[k] * factors[k * step * parts + part] : sums[k];
-      });
+      each([&](int k, char* /*place*/) { values[k] = sums[k] * factors[k * step * parts + part]; });
       visit_served_by<Work>(pass_.results.dtype, [&]<class Out>(Out /*out*/) {
         each([&](int k, char* place) { store(place, narrow<Out>(values[k], pass_.fill)); });
       });

@@ -49,12 +49,19 @@ __global__ void __launch_bounds__(threads, blocks_that_fit(threads, sizeof(Work)
   const Index number = block_down() * line_count + spans.across.of(thread);
   const lines::LineOffsets line = pass.line_at(min(number, spans.line_count - 1));
   const lines::StoredLine<Work, Key> stored(pass, line);
-#pragma unroll 1
+#pragma unroll 2
   for (int slot = spans.along.of(thread); slot < span; slot += spans.along.count) {
     const int at = slot * line_count + spans.across.of(thread);
-    shared[0][at] = stored.sample(hermite::folded(first + slot, stored.length, stored.boundary));
-    shared[1][at] = stored.density(
-        hermite::folded(first + slot, stored.length - (wraps ? 0 : 1), stored.boundary));
+    if (const Index node = first + slot;
+        node >= 0 && node < stored.length - 1 && pass.nodes != nullptr) {
+      shared[0][at] = pass.quick_sample<Work>(line, node);
+      shared[1][at] = stored.spacing.template density<Work>(lines::gap_between(
+          pass.quick_node<Key>(line, node), pass.quick_node<Key>(line, node + 1)));
+    } else {
+      shared[0][at] = stored.sample(hermite::folded(node, stored.length, stored.boundary));
+      shared[1][at] =
+          stored.density(hermite::folded(node, stored.length - (wraps ? 0 : 1), stored.boundary));
+    }
   }
   __syncthreads();
 

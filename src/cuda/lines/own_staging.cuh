@@ -122,20 +122,51 @@ class StagedTile {
     staged_ = min((tally_.highest_cell + rule.radius() + 2 + margin + 7) & -8, last + 1) - begin_;
   }
 
+  /// Copies `Bytes` from element `at` of a line on, and again every `jump` elements.
+  template <int Bytes>
+  __device__ __forceinline__ void copy_run(const Rows& rows, int row, const char* line,
+                                           Index stride, int at, int jump) const {
+    constexpr int together = 4;
+    const char* from = line + (begin_ + at) * stride;
+    auto to = static_cast<unsigned>(__cvta_generic_to_shared(shared_)) + rows.start +
+              row * rows.row_step + at * rows.step;
+    const auto copy_next = [&] {
+      Bytes == chunk_bytes ? copy_chunk(to, from) : copy_word(to, from);
+      if constexpr (Bytes == 8) copy_word(to + 4, from + 4);
+      from += jump * stride;
+      to += jump * rows.step;
+    };
+#pragma unroll 1
+    for (; at + (together - 1) * jump < staged_; at += together * jump) {
+#pragma unroll
+      for (int k = 0; k < together; ++k) copy_next();
+    }
+#pragma unroll 1
+    for (; at < staged_; at += jump) copy_next();
+  }
+
   /// Copies a thread's share of one row, which is in its type already.
   template <class T>
   __device__ __forceinline__ void copy_row(const Rows& rows, int row, const char* line,
                                            Index stride) const {
-    int at = rows.along.of(thread_);
-    const char* from = line + (begin_ + at) * stride;
-    auto to = static_cast<unsigned>(__cvta_generic_to_shared(shared_)) + rows.start +
-              row * rows.row_step + at * rows.step;
-#pragma unroll 4
-    for (; at < staged_; at += rows.along.count) {
-      copy_word(to, from);
-      if constexpr (sizeof(T) == 8) copy_word(to + 4, from + 4);
-      from += rows.along.count * stride;
-      to += rows.along.count * rows.step;
+    copy_run<sizeof(T)>(rows, row, line, stride, rows.along.of(thread_), rows.along.count);
+  }
+
+  /// The same for `count` rows, in chunks if they have those. `line_at(row)` is null for no line.
+  template <class T, class LineAt>
+  __device__ __forceinline__ void copy_rows(const Rows& rows, int count, Index stride,
+                                            LineAt line_at) const {
+    const bool in_chunks = rows.chunk_rows != 0;
+    const Lanes& across = in_chunks ? rows.chunks_across : rows.across;
+    const int width = in_chunks ? rows.chunk_rows : 1;
+#pragma unroll 1
+    for (int row = across.of(thread_) * width; row < count; row += across.count * width) {
+      const char* const line = line_at(row);
+      if (line == nullptr) continue;
+      in_chunks ? copy_run<chunk_bytes>(rows, row, line, stride,
+                                        rows.chunks_along.of(thread_) * rows.chunk_samples,
+                                        rows.chunks_along.count * rows.chunk_samples)
+                : copy_row<T>(rows, row, line, stride);
     }
   }
 
@@ -165,6 +196,10 @@ class StagedTile {
     const float* const background = pass_.background.of<float>(map) + begin_;
     const auto lowest_mark = static_cast<float>(pass_.marks.lowest);
     const auto highest_mark = static_cast<float>(pass_.marks.highest);
+    // A count set into the last bits of 2^23 is a float already.
+    const Decoder& decoder = pass_.samples.decoder;
+    const unsigned mask = decoder.mask & (~0U >> (32 - 8 * sizeof(In)) >> decoder.shift);
+    const unsigned zero = same_bits<unsigned>(0x1p23F) | decoder.sign;
 #pragma unroll 2
     for (int at = 8 * rows.along.of(thread_); at < staged_; at += 8 * rows.along.count) {
       using Word = std::conditional_t<sizeof(In) == 1, uint2, uint4>;
@@ -174,7 +209,17 @@ class StagedTile {
       for (int half = 0; half < 8; half += 4) {
         Four values;
 #pragma unroll
-        for (int k = 0; k < 4; ++k) values.part[k] = decoded(stored.part[half + k]);
+        for (int k = 0; k < 4; ++k) {
+          if constexpr (std::is_integral_v<In>) {
+            constexpr int each = sizeof(unsigned) / sizeof(In);
+            const unsigned word =
+                same_bits<Pack<unsigned, 8 / each>>(stored).part[(half + k) / each] >>
+                (8 * sizeof(In) * (k % each) + decoder.shift);
+            values.part[k] = same_bits<float>((word & mask) ^ zero) - same_bits<float>(zero);
+          } else {
+            values.part[k] = widen<float>(stored.part[half + k]);
+          }
+        }
         if (!has_nodes && pass_.background.values != nullptr) {
           const auto taken =
               same_bits<Four>(__ldg(reinterpret_cast<const float4*>(background + at + half)));
@@ -220,20 +265,20 @@ class StagedTile {
   __device__ __forceinline__ void stage_samples() const {
     const lines::Samples& samples = pass_.samples;
     const Rows& rows = tiles_.samples;
-    const bool is_plain = samples.dtype == dtype_of<Work>() && pass_.background.values == nullptr &&
-                          !pass_.nodata.has_mark;
+    const auto group_of = [&](int row) { return tiles_.members == 1 ? row : row / tiles_.members; };
+    const auto line_at = [&](int row) {
+      const int member = row - group_of(row) * tiles_.members;
+      return member < members_ ? group_at(group_of(row)).in + member * member_step().in : nullptr;
+    };
+    if (samples.dtype == dtype_of<Work>() && pass_.background.values == nullptr &&
+        !pass_.nodata.has_mark)
+      return copy_rows<Work>(rows, groups_ * tiles_.members, samples.stride, line_at);
 #pragma unroll 1
     for (int row = rows.across.of(thread_); row < groups_ * tiles_.members;
          row += rows.across.count) {
-      const int number = tiles_.members == 1 ? row : row / tiles_.members;
-      const int member = row - number * tiles_.members;
-      if (member >= members_) continue;
-      const Group<Node>& group = group_at(number);
-      const char* const line = group.in + member * member_step().in;
-      if (is_plain) {
-        copy_row<Work>(rows, row, line, samples.stride);
-        continue;
-      }
+      const Group<Node>& group = group_at(group_of(row));
+      const char* const line = line_at(row);
+      if (line == nullptr) continue;
       if (sizeof(Work) == sizeof(float) && tiles_.takes_eights) {
         samples.visit<Work>([&]<class In>(In /*in*/) {
           if constexpr (sizeof(In) <= 2 && sizeof(Work) == sizeof(float))
@@ -290,6 +335,11 @@ class StagedTile {
   template <class To, int Count>
   __device__ __forceinline__ void load_keys(DType dtype, const char* from, Index jump, int step,
                                             int left, To (&keys)[Count]) const {
+    if (dtype == dtype_of<To>() && !std::is_integral_v<To> && (Count - 1) * step < left) {
+#pragma unroll
+      for (int k = 0; k < Count; ++k, from += jump) keys[k] = load_global<To>(from);
+      return;
+    }
     const auto load_all = [&]<class In>(In /*in*/) {
       In stored[Count] = {};
 #pragma unroll
@@ -301,55 +351,77 @@ class StagedTile {
         keys[k] = lines::key_of<To>(k == 0 || k * step < left ? stored[k] : stored[0],
                                     pass_.placing.bias);
     };
-    dtype == dtype_of<To>() ? load_all(To{}) : lines::visit_keyed<To>(dtype, load_all);
+    lines::visit_keyed<To>(dtype, load_all);
   }
 
   __device__ __forceinline__ void stage() const {
     if (pass_.task != lines::Task::locate) stage_samples();
-    if constexpr (has_nodes) {
-      const lines::Elements& nodes = pass_.node_elements;
-      const Rows& rows = tiles_.nodes;
-      const int count = rows.row_step == 0 ? 1 : groups_;
-#pragma unroll 1
-      for (int row = rows.across.of(thread_); row < count; row += rows.across.count) {
-        const char* const line = group_at(row).nodes;
-        if (nodes.dtype == dtype_of<Key>()) {
-          copy_row<Key>(rows, row, line, nodes.stride);
-        } else {
-          convert_row<Key>(rows, row, [&](int at, int step, int left, auto& keys) {
-            load_keys(nodes.dtype, line + at * nodes.stride, step * nodes.stride, step, left, keys);
-          });
-        }
-      }
-    }
+    stage_rest();
+  }
+
+  /// Stages any nodes, and waits for the samples too.
+  __device__ __forceinline__ void stage_rest() const {
+    if constexpr (has_nodes) stage_nodes();
     wait_for_chunks();
     __syncthreads();
     if (tiles_.wrapped != 0) wrap_rows();
     if constexpr (has_nodes) {
-      if (tiles_.is_whole) survey_nodes();
+      if (tiles_.is_whole && !pass_.are_checked) check_order();
     }
   }
 
-  __device__ __forceinline__ void survey_nodes() const {
+  __device__ __forceinline__ int node_rows() const {
+    return tiles_.nodes.row_step == 0 ? 1 : groups_;
+  }
+
+  __device__ __forceinline__ void stage_nodes() const {
+    const lines::Elements& nodes = pass_.node_elements;
     const Rows& rows = tiles_.nodes;
-    const auto node = [&](int row, int at) {
-      return staged<Key>(rows.start + row * rows.row_step + at * rows.step);
-    };
-    if (thread_ < groups_)
-      group_at(thread_).ends = {node(thread_, 0), node(thread_, staged_ - 1), staged_,
-                                pass_.placing};
-    const int count = pass_.are_checked ? 0 : (rows.row_step == 0 ? 1 : groups_);
+    if (nodes.dtype == dtype_of<Key>()) {
+      copy_rows<Key>(rows, node_rows(), nodes.stride, [&](int row) { return group_at(row).nodes; });
+    } else {
 #pragma unroll 1
-    for (int row = rows.across.of(thread_); row < count; row += rows.across.count) {
-      const int falls = node(row, staged_ - 1) < node(row, 0) ? 1 : 0;
+      for (int row = rows.across.of(thread_); row < node_rows(); row += rows.across.count) {
+        const char* const line = group_at(row).nodes;
+        convert_row<Key>(rows, row, [&](int at, int step, int left, auto& keys) {
+          load_keys(nodes.dtype, line + at * nodes.stride, step * nodes.stride, step, left, keys);
+        });
+      }
+    }
+    // While the rest are on their way.
+    if (!tiles_.is_whole || thread_ >= groups_) return;
+    Group<Node>& group = group_at(thread_);
+    Key ends[2] = {};
+    load_keys(nodes.dtype, group.nodes, (staged_ - 1) * nodes.stride, 0, 1, ends);
+    group.ends = {ends[0], ends[1], staged_, pass_.placing};
+  }
+
+  /// A thread has a run of a row. Its length is odd, so that a warp's meet in no bank.
+  __device__ __forceinline__ void check_order() const {
+    const Rows& rows = tiles_.nodes;
+    const int run = (((staged_ - 2) >> (__ffs(rows.along.count) - 1)) + 1) | 1;
+    const int first = rows.along.of(thread_) * run;
+    const int count = min(run, staged_ - 1 - first);
+#pragma unroll 1
+    for (int row = rows.across.of(thread_); row < node_rows() && count > 0;
+         row += rows.across.count) {
+      // Falling nodes are read from the far end.
+      const bool falls = group_at(row).ends.falls;
+      const int step = falls ? -rows.step : rows.step;
+      const char* at =
+          shared_ + rows.start + row * rows.row_step + (falls ? first + count : first) * rows.step;
+      Key last = *reinterpret_cast<const Key*>(at);
       bool is_ordered = true;
 #pragma unroll 4
-      for (int at = rows.along.of(thread_); at < staged_ - 1; at += rows.along.count)
-        is_ordered &= node(row, at + falls) < node(row, at + 1 - falls);
+      for (int left = count; left > 0; --left) {
+        const Key node = *reinterpret_cast<const Key*>(at += step);
+        is_ordered &= std::exchange(last, node) < node;
+      }
       if (!is_ordered) atomicOr(&group_at(row).is_disordered, 1);
     }
     __syncthreads();
   }
+
   const LinePass& pass_;
   const Tiles& tiles_;
   char* shared_;

@@ -8,11 +8,11 @@
 namespace gridlerp::cuda::own {
 namespace {
 
-constexpr Index tile_outputs = 4096;
+constexpr Index tile_outputs = 8192;
 /// The shared memory of a block: enough for six blocks on a multiprocessor, or for four.
 constexpr Index usual_bytes = 36 << 10;
 constexpr Index most_bytes = 56 << 10;
-constexpr Index most_tile_outputs = 8192;
+constexpr Index chunk_bytes = 16;
 constexpr Index sector_bytes = 32;
 constexpr Index warp = 32;
 
@@ -36,6 +36,20 @@ class LaneShare {
   int used_ = 0;
 };
 
+/// The lanes across and along `count` rows of `length`, of which a thread takes a few if it can.
+std::pair<Lanes, Lanes> share_rows(Index count, Index length, bool across) {
+  LaneShare share;
+  if (across) {
+    const Lanes near = share.take(power_above(count));
+    return {near, share.take(threads / near.count)};
+  }
+  const Lanes near = share.take(std::clamp<Index>(
+      power_above(divide_up(length, 8)),
+      std::max<Index>(threads / power_above(count), std::min<Index>(8, power_above(length))),
+      threads));
+  return {share.take(threads / near.count), near};
+}
+
 class Planner {
  public:
   Planner(const LinePass& pass, const Hardware& gpu)
@@ -49,8 +63,9 @@ class Planner {
         key_bytes_(pass.nodes == nullptr  ? 0
                    : has_float_keys(pass) ? 4
                                           : 8),
+        length_(std::max(pass.rule.length, pass.node_count)),
         slack_(pass.rule.basis.taps + 1),
-        wrapped_(pass.rule.boundary == Boundary::periodic && !pass.is_curved() &&
+        wrapped_(pass.rule.boundary == Boundary::periodic && !pass.is_curved() && !rebins() &&
                          pass.rule.length > pass.rule.radius()
                      ? pass.rule.radius() + 1
                      : 0) {
@@ -59,19 +74,20 @@ class Planner {
     out_across_ = lie_across(step.out, pass.results.stride, extent);
     nodes_across_ = lie_across(step.nodes, pass.node_elements.stride, extent);
     const bool interleaves = step.in != 0 && std::abs(step.in) < std::abs(pass.samples.stride);
-    fewest_rows_ = in_across_ || out_across_ || nodes_across_ || interleaves
-                       ? std::min<Index>(extent, 2 * sector_bytes / work_bytes_)
-                       : 1;
+    const bool is_across = in_across_ || out_across_ || nodes_across_;
+    fewest_rows_ =
+        is_across || interleaves ? std::min<Index>(extent, 2 * sector_bytes / work_bytes_) : 1;
+    // Long lines with coordinates of their own drift apart, and then share no stretch.
+    if (!is_across && !has_members_ && !is_whole()) fewest_rows_ = 1;
   }
 
   bool is_whole() const {
-    const Index length = pass_.rule.length;
     const bool checks_nodes = pass_.nodes != nullptr && !pass_.are_checked;
-    return bytes_for(fewest_rows_, length) <= room() && (checks_nodes || !is_sparse());
+    return bytes_for(fewest_rows_, length_) <= room() && (checks_nodes || rebins() || !is_sparse());
   }
 
   Tiles plan(int together, bool stages) {
-    const Index length = pass_.rule.length;
+    const Index length = length_;
     const Index outputs = pass_.outputs;
     tiles_.is_whole = stages && is_whole();
     tiles_.group_rank = has_members_ ? pass_.rank - 1 : pass_.rank;
@@ -83,7 +99,7 @@ class Planner {
     const Index rows = tiles_.is_whole ? whole_rows() : fewest_rows_;
     tiles_.members = static_cast<int>(std::min(tiles_.member_count, rows));
     tiles_.groups = static_cast<int>(std::min(tiles_.group_count, rows / tiles_.members));
-    Index chunk = most_tile_outputs / tiles_.groups;
+    Index chunk = tile_outputs / tiles_.groups;
     if (tiles_.is_whole) {
       tiles_.capacity = static_cast<int>(length);
     } else if (stages && !is_sparse()) {
@@ -119,25 +135,30 @@ class Planner {
     tiles_.is_dense = is_dense();
 
     Index used = sizeof(Tally) + tiles_.groups * static_cast<Index>(sizeof(Group<double>));
-    if (key_bytes_ != 0) {
-      tiles_.nodes =
-          lay_out(has_own_nodes_ ? tiles_.groups : 1, nodes_across_, key_bytes_, false, used);
-      if (!has_own_nodes_) tiles_.nodes.row_step = 0;
-    }
-    tiles_.samples =
-        lay_out(Index{tiles_.groups} * tiles_.members, in_across_, work_bytes_, true, used);
+    const Index node_rows = has_own_nodes_ ? tiles_.groups : 1;
+    const Index sample_rows = Index{tiles_.groups} * tiles_.members;
+    const bool has_node_chunks =
+        key_bytes_ != 0 &&
+        lie_in_chunks(pass_.nodes, pass_.node_elements, &lines::LineOffsets::nodes, key_bytes_,
+                      nodes_across_, nodes_across_ ? node_rows : pass_.node_count);
+    const bool has_chunks = lie_in_chunks(
+        pass_.in, pass_.samples, &lines::LineOffsets::in, work_bytes_, in_across_,
+        !in_across_ ? pass_.rule.length : (has_members_ ? tiles_.members : tiles_.groups));
+    if (key_bytes_ != 0)
+      tiles_.nodes = lay_out(node_rows, nodes_across_, key_bytes_, false, has_node_chunks, used);
+    tiles_.samples = lay_out(sample_rows, in_across_, work_bytes_, true, has_chunks, used);
     if (pass_.is_curved()) {
-      tiles_.slopes =
-          lay_out(Index{tiles_.groups} * tiles_.members, in_across_, work_bytes_, true, used);
-      tiles_.densities =
-          lay_out(has_own_nodes_ ? tiles_.groups : 1, nodes_across_, work_bytes_, true, used);
-      if (!has_own_nodes_) tiles_.densities.row_step = 0;
+      tiles_.slopes = lay_out(sample_rows, in_across_, work_bytes_, true, has_chunks, used);
+      tiles_.densities = lay_out(node_rows, nodes_across_, work_bytes_, true, false, used);
     }
+    if (!has_own_nodes_) tiles_.nodes.row_step = tiles_.densities.row_step = 0;
     tiles_.shared_bytes = used;
     return tiles_;
   }
 
  private:
+  bool rebins() const { return pass_.task == lines::Task::rebin; }
+
   /// Whether most of a line's sectors go unread.
   bool is_sparse() const {
     return pass_.rule.length > 64 + pass_.outputs * pass_.rule.basis.taps * (in_across_ ? 2 : 8);
@@ -156,14 +177,24 @@ class Planner {
            pass_.samples.decoder.packing == Packing::none && bits % (8 * size) == 0;
   }
 
+  /// Whether an array has elements of `size` in aligned chunks, which runs of `count` along its
+  /// lines, or across them, take whole.
+  bool lie_in_chunks(const char* first, const lines::Elements& elements,
+                     Index lines::LineOffsets::* offset, Index size, bool across,
+                     Index count) const {
+    constexpr Index shortest_line = 64;
+    auto bits = reinterpret_cast<std::uintptr_t>(first) | count * size |
+                (across ? elements.stride | inner_.extent * size : 0);
+    for (const lines::LineAxis& axis : std::span(pass_.axes, pass_.rank - (across ? 1 : 0)))
+      bits |= axis.step.*offset;
+    return size_of(elements.dtype) == size && bits % chunk_bytes == 0 &&
+           (across ? inner_.step.*offset == size
+                   : elements.stride == size && count >= shortest_line);
+  }
+
   bool is_dense() const {
-    auto bits = reinterpret_cast<std::uintptr_t>(pass_.out) | pass_.results.stride;
-    for (const lines::LineAxis& axis : std::span(pass_.axes, pass_.rank)) bits |= axis.step.out;
-    return pass_.points.dtype == DType::float32 && pass_.points.stride == sizeof(float) &&
-           pass_.results.dtype == DType::float32 &&
-           bits % (pass_.factor_parts * sizeof(float)) == 0 &&
-           pass_.placing.keys == lines::Keys::single && !pass_.rule.basis.picks && !has_members_ &&
-           tiles_.member_lanes.count == 1 && !in_across_ && !tiles_.looks_again;
+    return pass_.points.dtype == DType::float32 && pass_.placing.keys == lines::Keys::single &&
+           !pass_.rule.basis.picks && !has_members_ && tiles_.member_lanes.count == 1;
   }
 
   /// No less than `lay_out` takes.
@@ -194,12 +225,9 @@ class Planner {
   }
 
   Index whole_rows() const {
-    const Index length = pass_.rule.length;
-    const bool has_hard_ends = pass_.rule.basis.taps > 2 && !pass_.is_curved();
+    const Index length = length_;
     const bool is_across = in_across_ || out_across_ || nodes_across_;
-    Index rows = std::clamp<Index>(
-        (has_hard_ends ? most_tile_outputs : tile_outputs) / std::max(length, pass_.outputs), 1,
-        threads);
+    Index rows = std::clamp<Index>(tile_outputs / std::max(length, pass_.outputs), 1, threads);
     rows = std::max(rows, is_across ? warp : (has_members_ ? 8 : 1));
     rows = std::min(rows, divide_up(pass_.line_count(), Index{2} * gpu_.multiprocessors));
     rows = std::max(is_across ? power_below(rows) : rows, fewest_rows_);
@@ -245,27 +273,29 @@ class Planner {
   }
 
   /// Samples have room to be read past both ends of each row.
-  Rows lay_out(Index count, bool across, Index size, bool are_samples, Index& used) const {
+  Rows lay_out(Index count, bool across, Index size, bool are_samples, bool in_chunks,
+               Index& used) const {
     const Index slack = are_samples ? slack_ : 0;
     const Index length = tiles_.capacity;
+    const Index chunk = chunk_bytes / size;
     Rows rows;
-    LaneShare share;
     Index step = 1;
     const Index padded = length + (are_samples ? 2 * tiles_.wrapped : 0);
-    Index row_step = are_samples && tiles_.takes_eights ? round_up(padded, 4) | 4 : padded | 1;
+    Index row_step = padded | 1;
+    if (in_chunks || (are_samples && tiles_.takes_eights))
+      row_step = round_up(padded, chunk) | chunk;
     if (across) {
-      rows.across = share.take(power_above(count));
-      rows.along = share.take(threads / rows.across.count);
       // The lanes of a warp that read other samples then meet in no bank.
       const bool pads = near_lanes_ < std::min(count, warp) && !fills_warps();
       step = count + (pads ? std::min<Index>(near_lanes_, 8) : 0);
       row_step = 1;
-    } else {
-      rows.along = share.take(std::clamp<Index>(
-          power_above(divide_up(length, 8)),
-          std::max<Index>(threads / power_above(count), std::min<Index>(8, power_above(length))),
-          threads));
-      rows.across = share.take(threads / rows.along.count);
+    }
+    std::tie(rows.across, rows.along) = share_rows(count, length, across);
+    if (in_chunks && (!across || step % chunk == 0)) {
+      rows.chunk_rows = static_cast<int>(across ? chunk : 1);
+      rows.chunk_samples = static_cast<int>(across ? 1 : chunk);
+      std::tie(rows.chunks_across, rows.chunks_along) =
+          share_rows(count / rows.chunk_rows, length / rows.chunk_samples, across);
     }
     rows.start = static_cast<int>(round_up(used + slack * step * size, 16));
     rows.row_step = static_cast<int>(row_step * size);
@@ -286,6 +316,8 @@ class Planner {
   bool nodes_across_ = false;
   Index work_bytes_;
   Index key_bytes_;
+  /// A line's samples, or its edges.
+  Index length_;
   Index slack_;
   Index wrapped_;
   /// The rows that a tile needs in order to read whole sectors.

@@ -30,6 +30,11 @@ struct Rows {
   int step = 0;
   /// Divides by `step`.
   unsigned inverse_step = 0;
+  /// If they can be copied in chunks: the rows and the samples in one, and who takes which.
+  int chunk_rows = 0;
+  int chunk_samples = 0;
+  Lanes chunks_along;
+  Lanes chunks_across;
 };
 
 /// Lines with the same coordinates are the members of a group, and share its windows. A tile is a
@@ -63,7 +68,7 @@ struct Tiles {
   Index member_jump = 0;
   /// Whether a sum that is a number may yet not be the result.
   bool looks_again = false;
-  /// Whether lines have float maps of their own that lie side by side, and aligned float results.
+  /// Whether each line has a map of its own in floats, and every output is a sum.
   bool is_dense = false;
   /// Whether what is not staged can be read short of the general path.
   bool reads_directly = false;
@@ -99,7 +104,7 @@ struct Group {
 
 /// Whether nodes are staged as floats.
 inline bool has_float_keys(const LinePass& pass) {
-  return !pass.sums_in_double &&
+  return !pass.sums_in_double && pass.task != lines::Task::rebin &&
          (pass.placing.keys == lines::Keys::single || pass.placing.has_single_nodes);
 }
 
@@ -115,6 +120,7 @@ void read_maps(const LinePass& pass, const Hardware& gpu, bool stages, Stream st
 void read_nodes(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream);
 void read_curves(const LinePass& pass, const Hardware& gpu, bool stages, Stream stream);
 void solve_splines(const LinePass& pass, Stream stream);
+void read_staged_cells(const LinePass& pass, const Hardware& gpu, Stream stream);
 void read_cells(const LinePass& pass, Stream stream);
 void check_order(const LinePass& pass, Stream stream);
 void add_up_lines(const SumPass& pass, Stream stream);
