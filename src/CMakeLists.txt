@@ -29,7 +29,8 @@ if(GRIDLERP_HAS_CUDA)
   set_property(SOURCE ${point_kernels} PROPERTY COMPILE_OPTIONS -rdc=true)
   set_property(TARGET gridlerp PROPERTY RELOCATABLE_SOURCES ${point_kernels})
   set_property(SOURCE cuda/points/general.cu APPEND PROPERTY COMPILE_OPTIONS -maxrregcount=48 -Xptxas=-w)
-  set_property(SOURCE cuda/points/lanczos_box.cu APPEND PROPERTY COMPILE_OPTIONS -maxrregcount=64 -Xptxas=-w)
+  set_property(SOURCE cuda/points/lanczos_box.cu cuda/points/many_taps.cu
+               APPEND PROPERTY COMPILE_OPTIONS -maxrregcount=64 -Xptxas=-w)
   # No kernel launches another, so a user's program need not link the runtime for that.
   set_target_properties(gridlerp PROPERTIES CUDA_RESOLVE_DEVICE_SYMBOLS ON CUDA_RUNTIME_LIBRARY None)
   target_link_options(gridlerp PRIVATE $<DEVICE_LINK:--cudadevrt=none> $<DEVICE_LINK:-Xfatbin=-compress-all>)

@@ -75,9 +75,10 @@ Index VotePass::outputs() const {
 
 votes::Runs::Runs(const VotePass& pass, Index enough) : side(pass.side_count - 1) {
   constexpr Index wide = 32;
+  constexpr Index fewest = 4;
   const Index outputs = pass.outputs();
-  Index inner = 1;
-  for (; side > 0 && (inner < wide || pass.sides[side].extent < longest / 4); --side)
+  Index& inner = side_by_side;
+  for (; side > 0 && (inner < wide || pass.sides[side].extent < fewest); --side)
     inner *= pass.sides[side].extent;
   const Index extent = pass.sides[side].extent;
   along = divide_up(extent, std::clamp<Index>(outputs / enough, 1, longest));

@@ -110,7 +110,7 @@ void write_any(const VotePass& pass, const Spot<Rank>& spot, Tally& tally) {
 
 /// Shares out the outputs as runs along one side. Neighbouring runs lie side by side.
 struct Runs {
-  static constexpr int longest = 16;
+  static constexpr int longest = 30;
 
   /// Its runs are `length` outputs, `step` apart, and start `lead` apart.
   int side = 0;
@@ -119,7 +119,8 @@ struct Runs {
   Index lead = 1;
   /// The bytes from one output of a run to the next.
   Dim apart;
-  /// Along that side, and in all.
+  /// Within that side, along it, and in all.
+  Index side_by_side = 1;
   Index along = 1;
   Index count = 1;
 
