@@ -200,7 +200,7 @@ bool has_short_offsets(const AdjointPass& pass) {
          is_short(pass.result_strides) && is_short(pass.positions.rows[0].strides);
 }
 
-bool has_quads(const AdjointPass& pass) {
+void note_quads(AdjointPass& pass) {
   const Step& channel = pass.channel_step();
   auto data = reinterpret_cast<std::uintptr_t>(pass.data);
   auto values = reinterpret_cast<std::uintptr_t>(pass.values);
@@ -210,28 +210,30 @@ bool has_quads(const AdjointPass& pass) {
   }
   for (const Line& line : pass.lines) data |= line.stride;
   for (const Index stride : pass.value_strides) values |= stride;
-  return channel.data == size_of(pass.data_type) && channel.values == size_of(pass.value_type) &&
-         data % (4 * channel.data) == 0 && values % (4 * channel.values) == 0 &&
-         (pass.channel_rank == 1 || channel.extent % 4 == 0);
+  pass.has_data_quads = channel.data == size_of(pass.data_type) && data % (4 * channel.data) == 0 &&
+                        (pass.channel_rank == 1 || channel.extent % 4 == 0);
+  pass.has_quads = pass.has_data_quads && channel.values == size_of(pass.value_type) &&
+                   values % (4 * channel.values) == 0;
 }
 
 void choose_loop(AdjointPass& pass) {
-  const int taps = pass.lattice.axes[0].basis.taps;
+  int taps = 0;
+  for (int axis = 0; axis < pass.rank; ++axis)
+    taps = std::max(taps, pass.lattice.axes[axis].basis.taps);
   bool is_lean = !pass.is_widened && pass.rank <= 3 && taps <= 4 && pass.task != Task::read &&
                  pass.fill_count == 0 && has_short_offsets(pass);
   const CoordinateRow* const rows = pass.positions.rows;
   pass.has_plain_floats = pass.positions.has_rows();
   for (int axis = 0; axis < pass.rank; ++axis) {
-    is_lean &= pass.lines[axis].is_quick && pass.lattice.axes[axis].basis.taps == taps;
+    is_lean &= pass.lines[axis].is_quick && pass.lines[axis].length >= taps;
     pass.has_plain_floats &= rows[axis].dtype == DType::float32 && !rows[axis].byte_swapped &&
                              rows[axis].strides == rows[0].strides;
   }
-  if (pass.task == Task::splat && !pass.in_double) is_lean &= !pass.has_large_weights;
   if (pass.task == Task::gradient) {
     const DType data = pass.data_type;
     is_lean &= !is_integer(data) && size_of(data) > 1 &&
                (pass.value_type == data || (pass.value_type == DType::float32 && !pass.in_double));
-    pass.has_quads = has_quads(pass);
+    note_quads(pass);
   }
   pass.lean_taps = is_lean ? taps : 0;
   const auto is_plain = [](const LatticeAxis& along) {

@@ -115,8 +115,8 @@ struct Channels {
     for_each_run([&](const char* samples, const char* own, int count) {
       visit_lean_types<Work>(pass, [&]<class In, class Value>(In /*in*/, Value /*value*/) {
         if constexpr (Width > 1) {
-          pass.has_quads ? add<In, Value, Width, true>(samples, own, count, offsets, sums)
-                         : add<In, Value, Width, false>(samples, own, count, offsets, sums);
+          pass.has_data_quads ? add<In, Value, Width, true>(samples, own, count, offsets, sums)
+                              : add<In, Value, Width, false>(samples, own, count, offsets, sums);
         }
         add<In, Value, 1, false>(samples, own, count, offsets, sums);
       });
@@ -139,10 +139,11 @@ struct Channels {
   }
 
  private:
-  template <class T, int Width, bool IsPacked>
-  struct alignas(IsPacked ? Width * sizeof(T) : sizeof(T)) Run {
+  template <class T, int Width>
+  struct alignas(Width * sizeof(T)) Run {
     T part[Width];
 
+    template <bool IsPacked>
     GRIDLERP_HD static Run at(const char* first, Index stride) {
 #if defined(__CUDA_ARCH__)
       if constexpr (IsPacked) return *reinterpret_cast<const Run*>(first);
@@ -160,9 +161,12 @@ struct Channels {
     const Step& step = pass.channel_step();
     GRIDLERP_NO_UNROLL
     for (; count >= Width; count -= Width) {
-      const auto value = Run<Value, Width, IsPacked>::at(own, step.values);
+      const auto value = IsPacked && pass.has_quads
+                             ? Run<Value, Width>::template at<true>(own, 0)
+                             : Run<Value, Width>::template at<false>(own, step.values);
       repeat<Count>(Count, [&](int tap) {
-        const auto sample = Run<In, Width, IsPacked>::at(samples + offsets[tap], step.data);
+        const auto sample =
+            Run<In, Width>::template at<IsPacked>(samples + offsets[tap], step.data);
         repeat<Width>(Width, [&](int next) {
           sums[tap] =
               add_tap(sums[tap], widen<Work>(value.part[next]), widen<Work>(sample.part[next]));

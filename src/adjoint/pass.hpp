@@ -129,7 +129,8 @@ struct AdjointPass {
   bool has_plain_floats = false;
   /// Whether a lean loop has those, and `place_pair` alone makes all its windows, by `linear`.
   bool is_plain = false;
-  /// Whether the channels of both inputs lie side by side, in aligned fours.
+  /// Whether the data's channels lie side by side in aligned fours, and whether the values' do too.
+  bool has_data_quads = false;
   bool has_quads = false;
   /// Whether a gradient is taken on through a homography's division, which gives it a row more.
   bool divides = false;

@@ -106,13 +106,6 @@ std::vector<int> order_for(const View& out, const std::vector<int>& axes) {
   return order;
 }
 
-/// `view` with no gaps, and its axes in that order.
-View in_order(View view, const std::vector<int>& order) {
-  const Strides dense = dense_strides(reordered(view, order).shape, size_of(view.dtype));
-  for (int place = 0; place < view.shape.rank(); ++place) view.strides[order[place]] = dense[place];
-  return view;
-}
-
 }  // namespace
 
 void check_linear(const Options& options, std::string_view what) {
@@ -172,6 +165,7 @@ void take_gradient(Field field, Reading reading, ConstView values, const View& o
   if (values.shape.elements() == 0) return fill_with_zeros(out, stream);
   set_apart(values, out, stream);
   const std::vector<ConstView> pieces = prepare_to_read(field, reading, values.dtype, out, stream);
+  field.interleave(reading.shape, stream);
   const ConstView& data = field.summed();
   const Index channels = values.shape.elements() * (is_complex(values.dtype) ? 2 : 1) /
                          (out.shape.elements() / out.shape[0]);

@@ -6,7 +6,7 @@
 
 #include "adjoint/fixed_point.hpp"
 #include "adjoint/windows.hpp"
-#include "points/widened.hpp"
+#include "points/widened_window.hpp"
 
 namespace gridlerp::adjoint {
 
@@ -143,6 +143,22 @@ struct LeanWindows {
 template <class Loop>
 using SplatWindows =
     std::conditional_t<Loop::is_general, AnyWindows<typename Loop::Work>, LeanWindows<Loop>>;
+
+/// Whether a point plainly has no weight above 1, so that its values alone settle their exponents.
+template <class Loop>
+GRIDLERP_HD bool lies_inside(const AdjointPass& pass, const Origin<Loop::rank>& item,
+                             const Point<Loop>& point) {
+  bool is_inside = pass.lean_taps != 0;
+  GRIDLERP_NO_UNROLL
+  for (int axis = 0; axis < pass.rank && is_inside; ++axis) {
+    const LatticeAxis& along = pass.lattice.axes[axis];
+    const double position = coordinate_of<Loop>(pass, item, axis, point.place()) +
+                            static_cast<double>(point.shift(pass, item, axis));
+    const int rim = along.basis.taps / 2 - 1;
+    is_inside = position >= rim && position <= static_cast<double>(along.length - 1 - rim);
+  }
+  return is_inside;
+}
 
 /// The exponent that a value's plane needs for it, with weights that have that `gain`.
 template <class Work>

@@ -234,11 +234,17 @@ GRIDLERP_HD bool place_quickly(const AdjointPass& pass, int axis, Real coordinat
                                AxisWindow<Work, Capacity>& window) {
   const LatticeAxis& along = pass.lattice.axes[axis];
   if constexpr (Capacity > 2) {
-    if (Capacity == 4 || along.basis.taps > 2)
-      return place_polynomial(pass, axis, coordinate, shift, window);
+    if (along.basis.taps > 2) return place_polynomial(pass, axis, coordinate, shift, window);
   }
   return place_pair(coordinate, shift, static_cast<int>(along.length - 1), along.boundary,
                     along.basis.picks, window);
+}
+
+template <class Work, int Capacity>
+GRIDLERP_HD bool has_large_weight(const AxisWindow<Work, Capacity>& window) {
+  bool is_large = false;
+  repeat<Capacity>(0, [&](int tap) { is_large |= std::fabs(window.weights[tap]) > 1; });
+  return is_large;
 }
 
 template <class Loop>
@@ -303,6 +309,14 @@ struct Windows {
     repeat<Loop::known_rank>(pass.rank,
                              [&](int axis) { has &= axes[axis].share == axes[axis].share; });
     return has;
+  }
+
+  /// Whether a term of a splat might not fit a low word.
+  GRIDLERP_HD bool are_large(const AdjointPass& pass) const {
+    bool any = false;
+    if (!Loop::is_plain && pass.has_large_weights)
+      repeat<Loop::rank>(0, [&](int axis) { any |= has_large_weight(axes[axis]); });
+    return any;
   }
 
   /// Whether every axis has a weight, or with `or_slopes` a slope.

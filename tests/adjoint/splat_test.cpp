@@ -33,7 +33,7 @@ Array flow(Random& random, const Shape& sizes, Index items, double scale, double
 }
 
 TEST_P(Splats, HaveTheGeneralBitsOnEveryRoute) {
-  for (int seed = 0; seed < (is_brief() ? 24 : 72); ++seed) {
+  for (int seed = 0; seed < (is_brief() ? 24 : 90); ++seed) {
     Random random(seed);
     const int rank = 1 + seed % 3;
     const Shape sizes = rank == 1 ? Shape{9000} : (rank == 2 ? Shape{70, 135} : Shape{19, 18, 21});
@@ -43,6 +43,9 @@ TEST_P(Splats, HaveTheGeneralBitsOnEveryRoute) {
     options.boundary = seed / 6 % 4 == 2
                            ? pick(random, {Boundary::periodic, Boundary::mirror})
                            : pick(random, {Boundary::fill, Boundary::pad, Boundary::clamp});
+    if (seed % 11 < 2) options.boundary = Boundary::extrapolate;
+    if (seed % 7 == 1 && rank == 2)
+      options.method = {Method::cubic, pick(random, {Method::nearest, Method::linear})};
     // A scale near 0 crowds the points into a few cells, where sums of ones carry.
     const Array coordinates = flow(random, sizes, items, pick(random, {1.0, 1.0, 1.0, 0.001}),
                                    pick(random, {0, 0, 1, 9000 / rank / rank / 20}));
@@ -78,6 +81,29 @@ TEST_P(Splats, HaveTheGeneralBitsOnEveryRoute) {
     EXPECT_TRUE(same_bits(sums, general_sums));
     EXPECT_TRUE(same_bits(gradient, general_gradient));
   }
+}
+
+// A GPU reads these from a copy of the data with its channels last.
+TEST_P(Splats, ALongListOfPointsInManyPlanesHasTheBitsOfItsPlanes) {
+  Random random(1);
+  const Array data = random_array(random, float32, {32, 30, 40});
+  const Array values = random_array(random, float32, {32, 1 << 17});
+  const Array coordinates = flow(random, {1 << 8, 1 << 9}, 1, 0.09, 9);
+  const ConstView points(coordinates.data(), float32, {2, 1 << 17});
+  const Addressing call{.axes = {1, 2}};
+  const auto results_on = [&](Device on) {
+    const Array there = copy_to(on, points);
+    const Sampling sampling(there, {}, call);
+    Array gradient(float32, points.shape, on);
+    sampling.coordinate_gradient(copy_to(on, data), copy_to(on, values), gradient);
+    return std::pair(copy_to({}, sampling(copy_to(on, data))), copy_to({}, gradient));
+  };
+  const auto [read, gradient] = results_on(device());
+  if (!kernels_run) return;
+  const RouteLog log({"cpu/adjoint/batches", "cpu/points/vectors"});
+  const auto [plain_read, plain_gradient] = results_on(Device::cpu());
+  EXPECT_TRUE(same_bits(read, plain_read));
+  EXPECT_TRUE(same_bits(gradient, plain_gradient));
 }
 
 TEST_P(Splats, KeepTheBoundWhenAllPointsFallInOneCell) {

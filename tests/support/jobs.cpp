@@ -32,10 +32,13 @@ Options random_options(Random& random, DType in, int axes) {
 }
 
 std::string describe(const Options& options) {
+  std::string methods;
+  for (int axis = 0; axis < options.method.size(); ++axis)
+    methods += concat(name_of(options.method.along(axis)), " ");
   std::string boundaries;
   for (const Boundary boundary : options.boundary) boundaries += concat(name_of(boundary), ", ");
-  return concat(name_of(options.method), " (a ", options.a, ", radius ", options.radius, "), ",
-                boundaries, options.nodata ? "with nodata, to " : "to ",
+  return concat(methods, "(a ", options.a, ", radius ", options.radius, "), ", boundaries,
+                options.nodata ? "with nodata, to " : "to ",
                 options.dtype ? name_of(*options.dtype) : "the default");
 }
 

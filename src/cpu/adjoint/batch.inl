@@ -18,7 +18,7 @@ struct Batch {
   alignas(cache_line) float weights[rank][taps][size];
   alignas(cache_line) float slopes[HasSlopes ? rank : 1][taps][size];
   /// Set for the points that are left to the general loop, whose weights here are zero: those whose
-  /// windows wrap, or that have no value.
+  /// windows wrap, that have no value, or whose terms might not fit a low word.
   alignas(cache_line) int is_left[size];
   bool leaves_any = false;
 
@@ -122,7 +122,8 @@ struct Batch {
       if (!place_quickly(pass, axis, coordinates[next], whole, window))
         window =
             place_slowly<float, taps>(pass, axis, coordinates[next] + static_cast<double>(whole));
-      if (window.share != window.share || window.first + taps > pass.lines[axis].length) {
+      if (window.share != window.share || window.first + taps > pass.lines[axis].length ||
+          (!HasSlopes && pass.has_large_weights && has_large_weight(window))) {
         window = {};
         is_left[at + next] = 1;
         leaves_any = true;

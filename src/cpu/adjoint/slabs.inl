@@ -16,12 +16,11 @@ template <class Work>
   for (Index begin = range.begin; begin < range.end; begin += tuned::batch) {
     const Range own{begin, std::min(begin + tuned::batch, range.end)};
     load_values(pass, first, own, values);
-    if (!pass.has_large_weights) {
-      for (Index at = 0; at < own.size(); ++at) most = std::max(most, exponent_of(values[at]));
-      continue;
-    }
+    for (Index at = 0; at < own.size(); ++at) most = std::max(most, exponent_of(values[at]));
+    if (!pass.has_large_weights) continue;
     const Item<Any> item(pass, number);
     for_each_point<Any>(pass, own, [&](const Point<Any>& point, Index at) {
+      if (lies_inside(pass, item, point)) return;
       const int gain = AnyWindows<Work>(pass, item, point).gain();
       most = std::max(most, exponent_for(pass, values[at], gain));
     });

@@ -13,7 +13,7 @@ struct LeftTiles {
   struct Entry {
     unsigned tile;
     unsigned down;
-    /// Whether only its values that are not finite are left.
+    /// Whether only its values that are not finite, or that have large weights, are left.
     bool was_added;
   };
 
@@ -207,7 +207,7 @@ __global__ void __launch_bounds__(tuned::threads,
       falls |= rest < 0 ? Bits{1} << term_number : 0;
     };
     repeat<points>(0, [&](int at) {
-      if (!gridlerp::sums::is_finite(scaled[at])) {
+      if (!gridlerp::sums::is_finite(scaled[at]) || windows[at].are_large(pass)) {
         has_others = true;
       } else if (scaled[at] != 0) {
         carries = falls = 0;
@@ -271,6 +271,24 @@ struct TermQueue {
   }
 };
 
+/// The windows are passed by value, so that the caller's can stay in registers.
+template <class Loop>
+__device__ __noinline__ void add_large_terms(const AdjointPass& pass, Windows<Loop> windows,
+                                             float scaled, Cells<float> cells) {
+  GRIDLERP_NO_UNROLL
+  for (int number = 0; number < Loop::terms; ++number) {
+    float term = scaled;
+    int cell = 0;
+    repeat<Loop::rank>(0, [&](int axis) {
+      const int tap = (number >> (axis * Loop::taps / 2)) % Loop::taps;
+      const float weight = windows.axes[axis].weights[tap];
+      term = weight == 0 || term == 0 ? 0 : term * weight;
+      cell += windows.offset(pass, axis, tap);
+    });
+    cells.add(cell, term);
+  }
+}
+
 /// Takes the points that start in one `slab` along the first axis.
 template <class Loop>
 __global__ void __launch_bounds__(tuned::threads,
@@ -318,6 +336,10 @@ __global__ void __launch_bounds__(tuned::threads,
         };
         spread<true>(pass, windows, scaled, offset, mark);
         scaled = 0;
+      }
+      if constexpr (!Loop::is_plain) {
+        if (adds && windows.are_large(pass)) [[unlikely]]
+          add_large_terms(pass, windows, std::exchange(scaled, 0), cells);
       }
       const auto add = [&](int at, int cell, float term) {
         if (adds) own[at % together] = {cell, term};

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "cuda/adjoint/tiles.cuh"
+#include "cuda/common/divisor.cuh"
 
 namespace gridlerp::cuda::adjoints {
 namespace {
@@ -78,21 +79,29 @@ __global__ void __launch_bounds__(tuned::threads) allot_kernel(const Lists all, 
 /// side by side, and else neighbouring cells.
 struct Sharing {
   bool is_interleaved;
-  unsigned groups;
+  Divisor groups;
+  /// Of the first two axes, in cells.
+  Divisor strides[2];
+  /// From one of a thread's channels to its next: in channels, in planes, and in bytes.
+  int apart;
+  int plane_step;
+  Index value_step;
+  Index result_step;
+  Index result_size;
 };
 
-/// The sums of a few channels of one cell.
+/// The sums of a few channels of one cell, in 96 bits.
 struct Gathered {
-  __extension__ using Whole = __int128;
-
-  Whole sums[width] = {};
+  std::uint64_t low[width] = {};
+  int high[width] = {};
   /// Two bits for each.
   unsigned marks = 0;
 
   __device__ void add(const float (&terms)[width]) {
     float probe = 0;
     repeat<width>(0, [&](int at) {
-      sums[at] += whole_of(terms[at]);
+      const Low whole = whole_of(terms[at]);
+      add_to(at, whole, static_cast<int>(whole >> 63));
       probe = kernels::fused(terms[at], 0.0F, probe);
     });
     if (probe != 0) [[unlikely]]
@@ -104,29 +113,43 @@ struct Gathered {
     for (int other = warp / 2; other > 0; other /= 2) {
       marks |= __shfl_xor_sync(~0U, marks, other);
       repeat<width>(0, [&](int at) {
-        const auto low = __shfl_xor_sync(~0U, static_cast<unsigned long long>(sums[at]), other);
-        const int high = __shfl_xor_sync(~0U, high_of(sums[at]), other);
-        sums[at] += high * (Whole{1} << 64) + low;
+        add_to(at, __shfl_xor_sync(~0U, low[at], other), __shfl_xor_sync(~0U, high[at], other));
       });
     }
   }
 
-  __device__ float value(int at, Scale<float> scale) const {
-    const auto low = static_cast<Low>(sums[at]);
-    const int own = static_cast<int>(marks >> (2 * at)) & (high_unit - 1);
-    return scale.value_of(low, own != 0 ? own : high_of(sums[at] - low) * high_unit);
+  __device__ void get(const Scale<float> (&scales)[width], float (&values)[width]) const {
+    // A low word counts as signed.
+    const auto high_of = [&](int at) { return high[at] + static_cast<int>(low[at] >> 63U); };
+    unsigned any = marks;
+    repeat<width>(0, [&](int at) {
+      values[at] = scales[at].value_of(static_cast<Low>(low[at]), 0);
+      any |= high_of(at);
+    });
+    if (any == 0) [[likely]]
+      return;
+    repeat<width>(0, [&](int at) {
+      const int own = static_cast<int>(marks >> (2 * at)) & (high_unit - 1);
+      values[at] =
+          scales[at].value_of(static_cast<Low>(low[at]), own != 0 ? own : high_of(at) * high_unit);
+    });
   }
 
  private:
-  __device__ static int high_of(Whole sum) { return static_cast<int>(sum >> 64); }
+  __device__ void add_to(int at, std::uint64_t lower, int upper) {
+    asm("{.reg .u32 a, b, c, d; mov.b64 {a, b}, %0; mov.b64 {c, d}, %2; add.cc.u32 a, a, c;"
+        "addc.cc.u32 b, b, d; addc.s32 %1, %1, %3; mov.b64 %0, {a, b};}"
+        : "+l"(low[at]), "+r"(high[at])
+        : "l"(lower), "r"(upper));
+  }
 };
 
 template <class In>
 __global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads, 3))
     gather_kernel(const GRIDLERP_GRID_CONSTANT AdjointPass pass, const Lists all,
-                  const Sharing sharing, const int* exponents, Index result_size) {
-  const auto down = static_cast<unsigned>(block_down());
-  const unsigned number = sharing.is_interleaved ? down : down / sharing.groups;
+                  const GRIDLERP_GRID_CONSTANT Sharing sharing, const int* exponents) {
+  auto down = static_cast<unsigned>(block_down());
+  const unsigned number = sharing.is_interleaved ? down : sharing.groups.take_from(down);
   if (number >= static_cast<unsigned>(all.items)) return;
   const Origin<1> item = pass.item<1>(all.first_item + number);
   const Lists::List* const lists = all.lists + number * pass.cells;
@@ -138,27 +161,23 @@ __global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads
   GRIDLERP_NO_UNROLL
   do {
     const bool is_alone = crowded == 0;
-    const unsigned own = blockIdx.x * tuned::threads + threadIdx.x +
-                         (is_alone ? 0 : __ffs(static_cast<int>(crowded)) - 1 - lane);
-    const unsigned cell = sharing.is_interleaved ? own / sharing.groups : own;
-    const unsigned first = sharing.is_interleaved ? own - cell * sharing.groups
-                                                  : (down - number * sharing.groups) * width;
-    const unsigned apart = sharing.is_interleaved ? sharing.groups : 1;
-    const auto has = [&](int at) {
-      return first + at * apart < static_cast<unsigned>(pass.channels);
-    };
+    unsigned own = blockIdx.x * tuned::threads + threadIdx.x +
+                   (is_alone ? 0 : __ffs(static_cast<int>(crowded)) - 1 - lane);
+    const unsigned cell = sharing.is_interleaved ? sharing.groups.take_from(own) : own;
+    const unsigned first = sharing.is_interleaved ? own : down * width;
+    const int left = static_cast<int>(pass.channels) - static_cast<int>(first);
+    const auto has = [&](int at) { return at == 0 || at * sharing.apart < left; };
     const Index plane = item.result + first * step.result;
     const char* const values = pass.values + item.values + first * step.values;
     Scale<float> scales[width];
     repeat<width>(0, [&](int at) {
-      scales[at] = {has(at) ? exponents[plane + at * (apart * step.result)] : 0, pass.bits};
+      scales[at] = {__ldg(exponents + plane + (has(at) ? at * sharing.plane_step : 0)), pass.bits};
     });
     int place[3];
     unsigned rest = cell;
     repeat<3>(0, [&](int axis) {
-      const auto stride = static_cast<unsigned>(pass.lines[axis].stride);
-      place[axis] = static_cast<int>(axis + 1 < pass.rank ? rest / stride : rest);
-      rest -= place[axis] * stride;
+      place[axis] = static_cast<int>(
+          axis < 2 && axis + 1 < pass.rank ? sharing.strides[axis % 2].take_from(rest) : rest);
     });
     Gathered gathered;
     bool is_done = cell < pass.cells;
@@ -166,14 +185,14 @@ __global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads
     GRIDLERP_NO_UNROLL
     for (int taps = 0; is_done && taps >> (tap_bits * pass.rank) == 0; ++taps) {
       int source = 0;
-      const float* weights[3];
+      int rows[3] = {};
       repeat<3>(0, [&](int axis) {
         if (axis >= pass.rank) return;
-        const int tap = (taps >> (tap_bits * (pass.rank - 1 - axis))) & (pass.lean_taps - 1);
+        const int tap = (taps >> (tap_bits * axis)) & (pass.lean_taps - 1);
         const int start = place[axis] - tap;
         source += (start < 0 ? start + static_cast<int>(pass.lines[axis].length) : start) *
                   static_cast<int>(pass.lines[axis].stride);
-        weights[axis] = all.weights + Index{axis * pass.lean_taps + tap} * all.row;
+        rows[axis] = (axis * pass.lean_taps + tap) * all.row;
       });
       const Lists::List list = lists[source];
       is_crowded = is_alone && list.end - list.begin > tuned::longest_list;
@@ -181,14 +200,19 @@ __global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads
       GRIDLERP_NO_UNROLL
       for (int entry = list.begin + (is_alone ? 0 : lane); is_done && entry < list.end;
            entry += is_alone ? 1 : warp) {
-        const char* const point = values + all.offsets[entry];
+        const char* from = values + __ldg(all.offsets + entry);
         float factors[3];
-        repeat<3>(0,
-                  [&](int axis) { factors[axis] = axis < pass.rank ? weights[axis][entry] : 1; });
-        In raw[width];
-        repeat<width>(0, [&](int at) {
-          raw[at] = has(at) ? load<In>(point + at * (apart * step.values)) : In{};
+        repeat<3>(0, [&](int axis) {
+          factors[axis] = axis < pass.rank ? __ldg(all.weights + (rows[axis] + entry)) : 1;
         });
+        In raw[width] = {};
+        const auto load_all = [&](bool has_all) {
+          repeat<width>(0, [&](int at) {
+            if (has_all || has(at)) raw[at] = load<In>(from);
+            from += sharing.value_step;
+          });
+        };
+        has(width - 1) ? load_all(true) : load_all(false);
         float terms[width];
         repeat<width>(0, [&](int at) {
           terms[at] = scales[at](widen<float>(raw[at])) * factors[0] * factors[1] * factors[2];
@@ -197,15 +221,41 @@ __global__ void __launch_bounds__(tuned::threads, blocks_that_fit(tuned::threads
       }
     }
     if (!is_alone) gathered.join_warp();
-    repeat<width>(0, [&](int at) {
-      if (!is_done || !has(at) || !(is_alone || lane == 0)) return;
-      const Index element =
-          pass.start_of(plane + at * (apart * step.result)) + cell * pass.interleaved;
-      store_real(pass.result_type, gathered.value(at, scales[at]),
-                 pass.result + element * result_size);
-    });
+    if (is_done && (is_alone || lane == 0)) {
+      float sums[width];
+      gathered.get(scales, sums);
+      char* to =
+          pass.result + (pass.start_of(plane) + cell * pass.interleaved) * sharing.result_size;
+      visit_served_by<float>(pass.result_type, [&]<class Out>(Out /*out*/) {
+        if constexpr (!std::is_integral_v<Out>) {
+          repeat<width>(0, [&](int at) {
+            if (has(at)) store(to, narrow<Out>(sums[at], {}));
+            to += sharing.result_step;
+          });
+        }
+      });
+    }
     crowded = is_alone ? __ballot_sync(~0U, is_crowded) : crowded & (crowded - 1);
   } while (crowded != 0);
+}
+
+Sharing share_out(const AdjointPass& pass) {
+  const Step& step = pass.channel_step();
+  const bool is_interleaved = step.values == 0
+                                  ? pass.interleaved > 1
+                                  : std::abs(step.values) < std::abs(pass.value_strides[2]);
+  const Index groups = divide_up(pass.channels, width);
+  const Index apart = is_interleaved ? groups : 1;
+  const Index size = size_of(pass.result_type);
+  return {
+      is_interleaved,
+      Divisor::of(groups),
+      {Divisor::of(pass.lines[0].stride), Divisor::of(std::max<Index>(pass.lines[1].stride, 1))},
+      static_cast<int>(apart),
+      static_cast<int>(apart * step.result),
+      apart * step.values,
+      apart * pass.start_of(step.result) * size,
+      size};
 }
 
 }  // namespace
@@ -217,16 +267,19 @@ bool splat_by_gathers(const Job& job) {
   // The lists may take as much memory as sums would.
   const Index together =
       std::min({pass.planes * pass.cells * Index{sizeof(Low)} / (list_bytes + entry_bytes),
-                (INT_MAX - warp) / pass.count(), pass.items});
-  const Index stride = std::abs(pass.channel_step().values);
-  const Sharing sharing{
-      stride == 0 ? pass.interleaved > 1 : stride < std::abs(pass.value_strides[2]),
-      static_cast<unsigned>(divide_up(pass.channels, width))};
-  const Index across = pass.cells * (sharing.is_interleaved ? sharing.groups : 1);
+                (INT_MAX - warp) / entry_bytes, pass.items});
+  const Sharing sharing = share_out(pass);
+  const Index groups = sharing.groups.value;
+  const Index across = pass.cells * (sharing.is_interleaved ? groups : 1);
+  const Index planes = pass.channel_step().result;
+  const bool lie_evenly =
+      planes % pass.interleaved == 0 || planes * pass.channels <= pass.interleaved;
   // Far more points than cells may well be scattered, and a thread's values then lie far apart.
   if (!sharing.is_interleaved && pass.count() > tuned::most_gathered_points * pass.cells)
     return false;
-  if (together == 0 || across > INT_MAX) return false;
+  if (together == 0 || across > INT_MAX - tuned::threads || pass.planes > INT_MAX / 2 ||
+      !lie_evenly)
+    return false;
   const std::shared_ptr<void> exponents = job.zeros(pass.planes * Index{sizeof(int)});
   survey(job, static_cast<int*>(exponents.get()));
   const Index head_bytes = together * list_bytes + Index{sizeof(Lists::List)};
@@ -257,9 +310,9 @@ bool splat_by_gathers(const Job& job) {
       if constexpr (!std::is_integral_v<In>) {
         launch(listed_kernel<gather_kernel<In>>(),
                folded_grid(divide_up(across, tuned::threads),
-                           Index{all.items} * (sharing.is_interleaved ? 1 : sharing.groups)),
+                           Index{all.items} * (sharing.is_interleaved ? 1 : groups)),
                tuned::threads, 0, job.stream, pass, all, sharing,
-               static_cast<int*>(exponents.get()), size_of(pass.result_type));
+               static_cast<int*>(exponents.get()));
       }
     });
   }

@@ -43,7 +43,7 @@ bool is_splat(const Job& job) {
 
 bool suits_gathers(const Job& job) {
   const AdjointPass& pass = job.pass;
-  return is_splat(job) && is_lean(job) && !pass.in_double &&
+  return is_splat(job) && is_lean(job) && !pass.in_double && !pass.has_large_weights &&
          pass.channels > tuned::gathered_channels && pass.sharers == 1 &&
          !is_integer(pass.value_type) && size_of(pass.value_type) > 1;
 }

@@ -85,6 +85,7 @@ __global__ void __launch_bounds__(tuned::threads)
   const auto point = take_point<Work>(pass, flat);
   if (flat >= pass.items * groups) return;
   const auto item = pass.item<max_point_rank>(flat / groups);
+  if (surveys && lies_inside(pass, item, point)) return;
   const AnyWindows<Work> windows(pass, item, point);
   const int gain = surveys ? windows.gain() : 0;
   const Step& step = pass.channel_step();
@@ -176,7 +177,8 @@ void splat_as(const Job& job, bool is_general) {
     launch(listed_kernel<general_kernel<Work>>(), grid_for(pass.items * groups * pass.count()),
            tuned::threads, 0, job.stream, pass, sums, groups, surveys);
   };
-  pass.has_large_weights ? run_generally(true) : survey(job, sums.exponents);
+  survey(job, sums.exponents);
+  if (pass.has_large_weights) run_generally(true);
   if (is_general) {
     run_generally(false);
   } else if constexpr (std::is_same_v<Work, float>) {
