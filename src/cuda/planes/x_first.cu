@@ -14,6 +14,8 @@ namespace tuned = tuning::x_first;
 
 /// Bytes take so many instructions that small tiles, and so more blocks at once, serve them best.
 constexpr Index packed_bytes_a_slot = 6 << 10;
+/// Two taps in a mild shrink have so little to do that loads overlap only in many small tiles.
+constexpr Index light_bytes = 20 << 10;
 
 struct Tiles : Bands {
   /// Columns that a warp shares with the one before, so that each row can start on a sector.
@@ -311,9 +313,13 @@ Launch::Run plan_in(const PlanePass& pass, const DeviceTable<Work>& y, const Dev
             is_packed ? tuned::most_packed_rows(size_of(pass.out_type)) : tuned::most_rows;
         Index room = is_wide ? tuned::wide_shared_bytes : tuned::shared_bytes;
         if (is_packed && size_of(pass.in_type) == 1) room = slots * packed_bytes_a_slot;
+        const bool is_light =
+            slots == 2 && 2 * y.view.length <= 5 * y.view.outputs && y.view.length > y.view.outputs;
+        if (is_light) room = light_bytes;
         const Index warps = divide_up(columns + lead, warp_columns - lead);
         // The widest tile that is still a few windows high.
-        for (int across_shift = std::min(ceil_log2(warps), ceil_log2(tuned::threads / warp));
+        for (int across_shift =
+                 std::min(ceil_log2(warps), is_light ? 1 : ceil_log2(tuned::threads / warp));
              across_shift >= 0 && !planned; --across_shift) {
           const Index spanned = std::min(
               divide_up((warp_columns << across_shift) - 1, pass.channels) + 1, x.view.outputs);
