@@ -301,6 +301,30 @@ def test_only_what_is_asked_for_is_computed(device):
             assert [tuple(call[1]) for call in recorder.calls] == [one.shape for one in wanted]
 
 
+def test_a_loop_follows_whatever_changes_between_its_calls(device):
+    images, at, other = leaves([noise(2, 6, 6), points(2, 6, 6), points(2, 6, 6) / 2], device)
+    shear = [[0.9, 0.1], [0.0, 0.8]]
+    calls = [
+        (lambda x, y: gl.sample(x, y, (1, 2)), images, at),
+        (lambda x, y: gl.sample(x, y, (1, 2)), images, other),
+        (lambda x, y: gl.sample(x, y, (1, 2)), at, images),
+        (lambda x, y: gl.sample(x, y, (1, 2), method="cubic"), images, at),
+        (lambda x: gl.sample(x, x, (1, 2), boundary="mirror"), at),
+        (lambda x, y: gl.sample(x, y, (1, 2), boundary="mirror"), at, other),
+        (lambda x: gl.sample(x, at.detach(), (1, 2)), images),
+        (lambda x: gl.sample(x, other.detach(), (1, 2)), images),
+        (lambda x: gl.affine(x, shear, axes=(1, 2), fill=0), images),
+        (lambda x: gl.affine(x, torch.tensor(shear), axes=(1, 2), fill=0), images),
+    ]
+    for _ in range(3):
+        shear[0][0] -= 0.1
+        for call, *arguments in calls:
+            found = gradients(call, arguments)
+            # Under a mode of dispatch nothing is remembered.
+            with Recorder():
+                close(found, gradients(call, arguments), rtol=0, atol=0, equal_nan=True)
+
+
 def test_data_is_not_kept_for_its_own_gradient(device):
     (images,) = leaves([noise(5, 5)], device)
     doubled = 2 * images

@@ -44,4 +44,4 @@ def start_again(name: str, met: Traced, arguments: tuple[Any, ...], keywords: An
         return None
     if name not in CALLS:
         raise met
-    return CALLS[name](_framework(met.package)(met.array), *arguments, **keywords)
+    return _framework(met.package).start(CALLS[name], met.array, arguments, keywords)

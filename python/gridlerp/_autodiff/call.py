@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import Any
 from uuid import uuid4
@@ -54,6 +54,8 @@ class Call:
     form: Form
     # None for each operand that is an array.
     held: tuple[Held | None, ...]
+    # What a loop would otherwise work out again.
+    memory: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @staticmethod
     def of(step: Step, form: Form, operands: Operands) -> tuple[Call, list[Array]]:

@@ -237,6 +237,12 @@ class Framework(ABC):
     def __init__(self, like: Array) -> None:
         self.like = like
 
+    @classmethod
+    def start(
+        cls, call: Callable[..., Any], like: Array, arguments: Operands, keywords: Any
+    ) -> Any:
+        return call(cls(like), *arguments, **keywords)
+
     @abstractmethod
     def apply(self, step: Step, form: Form, *operands: Any) -> Array: ...
 

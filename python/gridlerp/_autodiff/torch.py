@@ -16,6 +16,7 @@ from torch._C import (
     _are_functorch_transforms_active,
     _has_storage,
     _is_torch_function_mode_enabled,
+    _is_tracing,
     _len_torch_dispatch_stack,
 )
 from torch.autograd import forward_ad
@@ -53,8 +54,11 @@ def _is_eager(arrays: Sequence[Tensor]) -> bool:
 
 
 def _run(call: Call, arrays: tuple[Tensor, ...]) -> Tensor:
-    job = call.job(arrays)
-    if type(call.step) is Resize and arrays[0].is_cuda and torch.cuda.is_current_stream_capturing():
+    job = call.memory.get("job") or call.job(arrays)
+    # A resize's tables are for the cache of plans to keep or free.
+    if type(call.step) is not Resize:
+        call.memory["job"] = job
+    elif arrays[0].is_cuda and torch.cuda.is_current_stream_capturing():
         _captured.append(job)
     return job.produce(arrays, *call.form)
 
@@ -92,12 +96,22 @@ def _has_tangents(arrays: Sequence[Tensor]) -> bool:
 def _backward(context: Any, weights: Tensor | None) -> tuple[Tensor | None, ...]:
     call: Call = context.call
     gradients: list[Tensor | None] = [None] * (1 + len(context.forms))
-    if weights is not None:
-        framework, operands = Framework(weights), call.operands(context.saved_tensors)
-        for at, (slot, form) in enumerate(zip(call.slots, context.forms, strict=True), 1):
-            if form and _is_asked_for(context, at):
-                gradients[at] = call.step.cotangent(framework, form, operands, slot, weights)
+    if weights is None:
+        return tuple(gradients)
+    arrays = (weights, *context.saved_tensors)
+    memory = call.memory if _is_direct(arrays) else {}
+    for at, form in enumerate(context.forms, 1):
+        if form and _is_asked_for(context, at):
+            known = memory.setdefault((at, form), [])
+            gradients[at] = _remembered(known, arrays, weights, _cotangent, call, arrays, at, form)
     return tuple(gradients)
+
+
+def _cotangent(
+    framework: Framework, call: Call, arrays: Sequence[Tensor], at: int, form: Form
+) -> Tensor:
+    operands = call.operands(arrays[1:])
+    return call.step.cotangent(framework, form, operands, call.slots[at - 1], arrays[0])
 
 
 def _is_asked_for(context: Any, at: int) -> bool:
@@ -153,13 +167,47 @@ class Gridlerp(torch.autograd.Function):  # type: ignore[misc]
         return _forward(call, *arrays)
 
 
-def _differentiated(call: Call, arrays: Sequence[Tensor]) -> Tensor:
+# Without the search for `torch.func`'s wrappers.
+_apply_directly = super(torch.autograd.Function, Gridlerp).apply
+
+
+def _differentiated(call: Call, arrays: Sequence[Tensor], is_direct: bool = False) -> Tensor:
     if _has_tangents(arrays) or (
         torch.is_grad_enabled() and any([one.requires_grad for one in arrays])
     ):
         call.check_differentiable()
-        return Gridlerp.apply(call, *arrays)
-    return _forward(call, *arrays)
+        return (_apply_directly if is_direct else Gridlerp.apply)(call, *arrays)
+    return _run(call, tuple(arrays)) if is_direct else _forward(call, *arrays)
+
+
+def _is_direct(arrays: Sequence[Tensor | None]) -> bool:
+    """Whether a step on them would go straight to `_differentiated`."""
+    return not (_are_functorch_transforms_active() or _is_tracing()) and _is_eager(
+        [one for one in arrays if one is not None]
+    )
+
+
+def _remembered(
+    known: list[Any], arrays: Sequence[Tensor], like: Tensor, make: Callable[..., Any], *rest: Any
+) -> Any:
+    """`make(framework, *rest)`. If that is one step on some of `arrays`, it becomes `known`."""
+    if known:
+        call, places = known
+        return _differentiated(call, [arrays[place] for place in places], True)
+    framework = Framework(like)
+    result = make(framework, *rest)
+    place_of = {id(one): place for place, one in enumerate(arrays)}
+    if len(framework.applied) == 1 and len(place_of) == len(arrays):
+        call, used, made = framework.applied[0]
+        if made is result and all(id(one) in place_of for one in used):
+            known[:] = call, [place_of[id(one)] for one in used]
+    return result
+
+
+@_core.memoized
+def _known_for(*outline: Any) -> list[Any]:
+    """The same list for equal calls, if their arguments are plain."""
+    return []
 
 
 def _kernel(function: Callable[[Call, tuple[Tensor, ...]], Tensor]) -> Callable[..., Tensor]:
@@ -205,6 +253,27 @@ class Framework(steps.Framework):
 
     def __init__(self, like: Tensor | None) -> None:
         self.like = torch.empty(0) if like is None else like
+        # Each step that it has taken directly, with its arrays and its result.
+        self.applied: list[tuple[Call, list[Tensor], Tensor]] = []
+
+    @classmethod
+    def start(
+        cls, call: Callable[..., Any], like: Tensor, arguments: Sequence[Any], keywords: Any
+    ) -> Any:
+        arrays = [one for one in arguments if isinstance(one, Tensor)]
+        if not _is_direct(arrays):
+            return call(cls(like), *arguments, **keywords)
+        outline = [
+            {_NAMES.get(one.dtype): (one.shape, one.stride(), one.get_device(), one.requires_grad)}
+            if isinstance(one, Tensor)
+            else one
+            for one in arguments
+        ]
+        known = _known_for(id(call), torch.is_grad_enabled(), keywords, *outline)
+        result = _remembered(known, arrays, like, lambda own: call(own, *arguments, **keywords))
+        if known and len(known[1]) != len(arrays):  # The numbers in the others are in the step.
+            known.clear()
+        return result
 
     def apply(self, step: Step, form: Form, *operands: Any) -> Tensor:
         call, arrays = Call.of(step, form, operands)
@@ -212,7 +281,8 @@ class Framework(steps.Framework):
             if not _is_functionalizing():
                 return GridlerpTransformed.apply(call, *arrays)
         elif _is_eager(arrays):
-            return _differentiated(call, arrays)
+            self.applied.append((call, arrays, result := _differentiated(call, arrays)))
+            return result
         return _operator(call.text(), form.shape, *arrays)
 
     def own(self, array: Tensor, name: str) -> Tensor:
