@@ -40,8 +40,9 @@ def _run(side: str, is_sweep: bool, words: list[str], command: str) -> report.Re
     for case in cases_of(command):
         is_named = not words or any(word == case.id or word in case.work for word in words)
         if case.on_gpu == (side == "gpu") and case.is_standard != is_sweep and is_named:
-            made["rows"].append(measure(case, command))
-            print(report.line_of(made["rows"][-1]), flush=True)
+            row = measure(case, command)
+            made["rows"].append(row)
+            print(report.line_of(row), f"{row['target']}: {report.verdict(row)}", flush=True)
     if side == "gpu" and not is_sweep and (not words or "S1" in words):
         for finding in host.findings(command):
             made["findings"].append(finding)

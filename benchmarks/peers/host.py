@@ -51,7 +51,7 @@ def findings(command: str) -> Iterator[tuple[str, str]]:
         share = line["ceiling_seconds"] / line["seconds"]
         yield (
             f"S1: {line['work']}",
-            f"{share:.0%} of the pinned copy (target 90%); {line['remark']}",
+            f"{share:.0%} of the pinned copy; {line['remark']}",
         )
 
     lines = cupy.asarray(data[:256])

@@ -36,16 +36,16 @@ def _share(row: Row) -> float:
     return row["ceiling_seconds"] / (ours or timings["gridlerp"])["seconds"]
 
 
-def _verdict(row: Row) -> str:
+def verdict(row: Row) -> str:
     ours, target, peers = row["timings"]["gridlerp"]["seconds"], row["target"], _peers(row)
     if target.endswith("%"):
-        return "met" if 100 * _share(row) >= float(target[:-1]) else "**missed**"
+        return "met" if 100 * _share(row) >= float(target[:-1]) else "missed"
     factor, _, name = target.partition("x ")
     rival = row["timings"].get(name) if name else (peers[0][1] if peers else None)
     if rival is None:
         return "peer absent"
     ratio = rival["seconds"] / ours
-    return f"{'met' if ratio >= (float(factor) if name else 1) else '**missed**'} ({ratio:.2f}x)"
+    return f"{'met' if ratio >= (float(factor) if name else 1) else 'missed'} ({ratio:.2f}x)"
 
 
 def _described_peers(row: Row) -> Iterator[str]:
@@ -67,7 +67,6 @@ def line_of(row: Row) -> str:
         _ms(ours) + (f" ({', '.join(own)})" if own else ""),
         f"{_share(row):.1%}",
         f"{ours['error']:.0e}",
-        f"{row['target']}: {_verdict(row)}",
         ", ".join(_described_peers(row)) or "none",
     ]
     return f"| {' | '.join(cells)} |"
@@ -134,8 +133,8 @@ def write(report: Report, docs: Path) -> None:
         "",
         f"![Share of the ceiling](pictures/performance-{side}.png)",
         "",
-        "| id | work | ms | of ceiling | error | target | peers: ms (error) |",
-        "|---|---|---|---|---|---|---|",
+        "| id | work | ms | of ceiling | error | peers: ms (error) |",
+        "|---" * 6 + "|",
         *map(line_of, report["rows"]),
     ]
     if report["findings"]:

@@ -142,9 +142,9 @@ def _along_lines(job: Job, xp: Any, outputs: int, options: dict[str, Any]) -> tu
         options["period"] = end
     nodes = _rising(job, xp, length + more, end, job.shared in ("nodes", "both"))
     points = _rising(job, xp, outputs + more, end, job.shared in ("points", "both"), margin)
-    # Lists that all lines share are usually on the host.
+    # Lists that many lines share are usually on the host. Beside a few, the upload would be all.
     on_host = getattr(xp, "asnumpy", np.asarray)
-    lists = [on_host(one) if one.ndim == 1 and job.batch > 1 else one for one in (nodes, points)]
+    lists = [on_host(one) if one.ndim == 1 and job.batch > 16 else one for one in (nodes, points)]
     return gl.rebin if more else gl.interp, lists
 
 
