@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22...3.31)
-project(gridlerp VERSION 0.1.0 LANGUAGES CXX
+project(gridlerp VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Exact interpolation of gridded data at the speed of memory")
 
 set(GRIDLERP_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")

@@ -77,7 +77,7 @@ gridlerp_status gridlerp_set_num_threads(int count);
 
 /// Why this thread's latest failed call did. The text lasts until the thread's next failure.
 const char* gridlerp_last_error(void);
-/// Such as "0.1.0".
+/// Such as "0.2.0".
 const char* gridlerp_version(void);
 
 #ifdef __cplusplus
