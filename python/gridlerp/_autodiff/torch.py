@@ -99,10 +99,10 @@ def _backward(context: Any, weights: Tensor | None) -> tuple[Tensor | None, ...]
     if weights is None:
         return tuple(gradients)
     arrays = (weights, *context.saved_tensors)
-    memory = call.memory if _is_direct(arrays) else {}
+    is_direct = _is_direct(arrays)
     for at, form in enumerate(context.forms, 1):
         if form and _is_asked_for(context, at):
-            known = memory.setdefault((at, form), [])
+            known = call.memory.setdefault((at, form), []) if is_direct else []
             gradients[at] = _remembered(known, arrays, weights, _cotangent, call, arrays, at, form)
     return tuple(gradients)
 
