@@ -8,9 +8,9 @@ namespace gridlerp::cuda {
 
 /// An output's window along the axis that its run moves on. One that is not plain has no weights.
 struct alignas(16) RunStep {
-  Index offset = 0;
-  float early = 0;
-  float late = 0;
+  Index offset;
+  float early;
+  float late;
 
   __device__ static RunStep at(const VoteAxis& along, Index output) {
     const RunStep step{along.first[output] * along.stride, along.weight(output, 0),
