@@ -227,7 +227,8 @@ class WidenedPoint {
           block = block + along.inside_weight(x) * pair[0] + along.inside_weight(x + 1) * pair[1];
           if constexpr (Checks) {
             const Interval& missing = pass_.lattice.values.missing_samples;
-            may_be_missing |= missing.may_hold(pair[0]) | missing.may_hold(pair[1]);
+            may_be_missing |= missing.may_hold(pair[0]);
+            may_be_missing |= missing.may_hold(pair[1]);
           }
         }
         total.add(of_row * block);
