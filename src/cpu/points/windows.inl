@@ -86,14 +86,20 @@ HWY_NOINLINE HWY_FLATTEN void weigh_lanczos(int radius, bool slope,
     const int points = std::min(most, count - first);
     double values[bases::Lanczos::taps][most];
     double slopes[bases::Lanczos::taps][most];
-    double sums[most] = {};
+    double sums[most];
     double sum_slopes[most] = {};
+    double numbers[most];
+    // A NaN is kept from `sinc`, and comes back through the sum.
+    for (int at = 0; at < points; ++at) {
+      numbers[at] = rests[at] == rests[at] ? rests[at] : 0;
+      sums[at] = rests[at] - numbers[at];
+    }
     for (int tap = 0; tap < 2 * radius; ++tap) {
       const double place = tap + 1 - radius;
       for (int at = 0; at < points; ++at)
-        sums[at] += values[tap][at] = kernels::lanczos(std::fabs(rests[at] - place), radius);
+        sums[at] += values[tap][at] = kernels::lanczos(std::fabs(numbers[at] - place), radius);
       for (int at = 0; at < (slope ? points : 0); ++at) {
-        const double offset = rests[at] - place;
+        const double offset = numbers[at] - place;
         sum_slopes[at] += slopes[tap][at] =
             kernels::lanczos_slope(std::fabs(offset), radius) * (offset < 0 ? -1 : 1);
       }
